@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(thinbit VERSION 0.1.0 LANGUAGES CXX)
+
+option(THINBIT_TESTS "Build the tests" OFF)
+set(THINBIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Contraction is off so that a sum rounds alike in every tile shape; kernels ask for FMA by name.
+add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+if(THINBIT_SANITIZE)
+  add_compile_options(-fsanitize=${THINBIT_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${THINBIT_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+include(cmake/Layers.cmake)
+thinbit_add_layers(base tensor kernels ir ops passes runtime formats frontends text generate
+                   quantize hub engine cli)
+
+if(THINBIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

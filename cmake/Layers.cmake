@@ -1,0 +1,17 @@
+# Each folder of src/ is one static library, and may include only the layers listed before it.
+
+function(thinbit_add_layers)
+  foreach(layer IN LISTS ARGN)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+      add_subdirectory(src/${layer})
+    endif()
+  endforeach()
+endfunction()
+
+# Makes the current folder the library thinbit_<layer>, linked with the remaining arguments.
+function(thinbit_layer layer)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(thinbit_${layer} STATIC ${sources})
+  target_include_directories(thinbit_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(thinbit_${layer} PUBLIC ${ARGN})
+endfunction()

@@ -1,0 +1,1 @@
+thinbit_layer(tensor thinbit_base)

@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# tests/<layer>/*.cpp is the program test_<layer>.
+file(GLOB folders LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+foreach(layer IN LISTS folders)
+  if(TARGET thinbit_${layer})
+    file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+    add_executable(test_${layer} ${sources})
+    target_include_directories(test_${layer} PRIVATE .)
+    target_link_libraries(test_${layer} thinbit_${layer} GTest::gmock GTest::gtest_main rapidcheck)
+    add_test(NAME ${layer} COMMAND test_${layer})
+    set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+  endif()
+endforeach()
