@@ -1,0 +1,14 @@
+// The verbs of the command line. Each function adds its subcommands, whose callbacks do the work.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace thinbit {
+
+void add_tokenize_verb(CLI::App& app);
+
+// Adds a subcommand with the --json flag that every verb has.
+CLI::App& add_verb(CLI::App& app, const std::string& name, const std::string& description,
+                   bool& json);
+
+}  // namespace thinbit
