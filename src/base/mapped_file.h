@@ -1,0 +1,24 @@
+// A whole file, mapped read-only. Its pages are shared with the system's cache and other processes.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+namespace thinbit {
+
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(MappedFile&& other) noexcept;
+  MappedFile& operator=(MappedFile&& other) noexcept;
+  ~MappedFile();
+
+  // Starts on a page boundary. Stays valid if the file is removed or replaced by a rename.
+  std::span<const std::byte> bytes() const { return bytes_; }
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace thinbit

@@ -1,0 +1,22 @@
+// From the model that a user names to a folder of its files.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace thinbit {
+
+enum class Needs : uint8_t {
+  tokenizer,   // With the chat template and the configurations.
+  everything,  // The weights too.
+};
+
+// `model` is a local folder or a Hugging Face id. An id whose files are all in the standard
+// Hugging Face cache costs no network round trip; the missing ones are downloaded.
+std::filesystem::path resolve_model(const std::string& model, Needs needs);
+
+// Asks the hub for the newest revision of an id, and downloads what the cache lacks of it.
+std::filesystem::path pull_model(const std::string& model);
+
+}  // namespace thinbit
