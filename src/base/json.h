@@ -13,6 +13,8 @@ using Json = nlohmann::json;
 
 inline constexpr int max_json_depth = 128;
 inline constexpr int64_t max_json_bytes = int64_t{256} << 20;
+// In one object. An ordered object finds a key by walking through all of them.
+inline constexpr int max_ordered_json_keys = 4096;
 
 // `source` names the text in errors.
 Json parse_json(std::string_view text, std::string_view source);
