@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,6 +30,7 @@ enum class DType : uint8_t {
 
 // The enumerator's own spelling, but "bool" for boolean.
 std::string_view dtype_name(DType dtype);
+std::optional<DType> dtype_named(std::string_view name);
 
 // In bytes.
 int64_t dtype_size(DType dtype);

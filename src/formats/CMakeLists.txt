@@ -1,0 +1,1 @@
+thinbit_layer(formats thinbit_tensor)
