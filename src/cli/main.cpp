@@ -20,6 +20,7 @@ int run_program(int argc, char** argv) {
   CLI::App app("thinbit compiles and runs low-bit neural networks on CPUs.", "thinbit");
   app.set_version_flag("--version", "thinbit " THINBIT_VERSION);
   app.require_subcommand(1);
+  add_cache_verbs(app);
   add_tokenize_verb(app);
   try {
     app.parse(argc, argv);

@@ -5,6 +5,7 @@
 
 namespace thinbit {
 
+void add_cache_verbs(CLI::App& app);
 void add_tokenize_verb(CLI::App& app);
 
 // Adds a subcommand with the --json flag that every verb has.

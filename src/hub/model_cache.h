@@ -20,7 +20,8 @@ struct CacheKey {
 };
 
 // Must write `path` with a SafetensorsWriter, and include `metadata`.
-using CacheBuilder = std::function<void(const std::filesystem::path& path, const Metadata& metadata)>;
+using CacheBuilder =
+    std::function<void(const std::filesystem::path& path, const Metadata& metadata)>;
 
 // The safetensors file for `key`, built first if it is missing, stale or cut short. Of several
 // processes that ask at once, one builds and the others wait.
