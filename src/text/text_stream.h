@@ -1,6 +1,7 @@
 // Turns generated tokens into text as they come, and ends it at the first stop string.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,9 @@ class TextStream {
   // SentencePiece decoder drops is kept.
   TextStream(const Tokenizer& tokenizer, std::vector<std::string> stop_strings,
              bool continues_text);
+  TextStream(TextStream&&) noexcept;
+  TextStream& operator=(TextStream&&) noexcept;
+  ~TextStream();
 
   // The text that this token settles. Part of a character or of a stop string is held back.
   // Special tokens and ids outside the vocabulary have no text.
@@ -25,11 +29,13 @@ class TextStream {
   // The text still held back. Call it once, after the last token.
   std::string_view finish();
 
-  // Whether a stop string came. The text ends before it, and later tokens are ignored.
-  bool stopped() const { return stopped_; }
+  // Whether a stop string came. The text ends before the first one to be complete, and later
+  // tokens are ignored.
+  bool stopped() const;
 
  private:
-  bool stopped_ = false;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace thinbit

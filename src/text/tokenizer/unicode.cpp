@@ -2,18 +2,141 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
+#include <array>
+#include <span>
+#include <vector>
+
 namespace thinbit::tokenizing {
+namespace {
+
+constexpr auto white_space = std::to_array<CodeRange>({{0x9, 0xD},
+                                                       {0x20, 0x20},
+                                                       {0x85, 0x85},
+                                                       {0xA0, 0xA0},
+                                                       {0x1680, 0x1680},
+                                                       {0x2000, 0x200A},
+                                                       {0x2028, 0x2029},
+                                                       {0x202F, 0x202F},
+                                                       {0x205F, 0x205F},
+                                                       {0x3000, 0x3000}});
+
+// The joiners, and the circled and squared letters.
+constexpr auto other_word_characters = std::to_array<CodeRange>({{0x200C, 0x200D},
+                                                                 {0x24B6, 0x24E9},
+                                                                 {0x1F130, 0x1F149},
+                                                                 {0x1F150, 0x1F169},
+                                                                 {0x1F170, 0x1F189}});
+
+// `tokenizers` normalizes by Unicode 9, so it neither reorders nor composes these later characters.
+// U+11A7 is here because utf8proc 2.8 wrongly drops it after a Hangul syllable.
+constexpr auto inert_in_nfc = std::to_array<CodeRange>(
+    {{0x7FD, 0x7FD},     {0x897, 0x89F},     {0x8CA, 0x8D3},     {0x9FE, 0x9FE},
+     {0xC3C, 0xC3C},     {0xD3B, 0xD3C},     {0xEBA, 0xEBA},     {0x11A7, 0x11A7},
+     {0x1715, 0x1715},   {0x1ABF, 0x1AFF},   {0x1DF6, 0x1DFA},   {0xA82C, 0xA82C},
+     {0x105C0, 0x105FF}, {0x10D00, 0x10FFF}, {0x11070, 0x11070}, {0x1133B, 0x1133B},
+     {0x11380, 0x113FF}, {0x1145E, 0x1145E}, {0x11800, 0x11AAF}, {0x11D00, 0x11FFF},
+     {0x16100, 0x1613F}, {0x16D40, 0x16D7F}, {0x16FF0, 0x16FF1}, {0x1E030, 0x1E7FF}});
+
+// `ranges` is sorted.
+bool contains(std::span<const CodeRange> ranges, char32_t code) {
+  const auto range = std::ranges::lower_bound(ranges, code, {}, &CodeRange::last);
+  return range != ranges.end() && range->first <= code;
+}
+
+int combining_class(int32_t code) { return utf8proc_get_property(code)->combining_class; }
+
+// Moves decomposed characters to the text, in canonical order and composed. utf8proc_NFC is of no
+// use: it stops at NUL, and sorts a run of marks in quadratic time.
+void flush_composed(std::vector<int32_t>& codes, std::string& text) {
+  for (auto run = codes.begin(); run != codes.end();) {
+    run = std::find_if(run, codes.end(), combining_class);
+    const auto end = std::find_if_not(run, codes.end(), combining_class);
+    if (end - run > 1) {
+      std::stable_sort(
+          run, end, [](int32_t a, int32_t b) { return combining_class(a) < combining_class(b); });
+    }
+    run = end;
+  }
+  const auto count = utf8proc_normalize_utf32(
+      codes.data(), std::ssize(codes), utf8proc_option_t(UTF8PROC_COMPOSE | UTF8PROC_STABLE));
+  for (const int32_t code : std::span(codes).first(count)) append_utf8(code, text);
+  codes.clear();
+}
+
+}  // namespace
 
 size_t valid_utf8_length(std::string_view text) {
   size_t at = 0;
   while (at < text.size()) {
-    utf8proc_int32_t code = 0;
-    const auto length = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data() + at),
-                                         static_cast<utf8proc_ssize_t>(text.size() - at), &code);
-    if (length <= 0) break;
-    at += static_cast<size_t>(length);
+    const size_t length = first_character(text.substr(at)).length;
+    if (length == 0) break;
+    at += length;
   }
   return at;
+}
+
+Character first_character(std::string_view text) {
+  if (is_ascii(text.front())) return {static_cast<char32_t>(text.front()), 1};
+  int32_t code = 0;
+  const auto length =
+      utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code);
+  if (length < 0) return {};
+  return {static_cast<char32_t>(code), static_cast<size_t>(length)};
+}
+
+Character last_character(std::string_view text) {
+  size_t begin = text.size() - 1;
+  while (is_continuation(text[begin])) --begin;
+  return first_character(text.substr(begin));
+}
+
+void append_utf8(char32_t code, std::string& text) {
+  if (code < 0x80) {
+    text += static_cast<char>(code);
+    return;
+  }
+  std::array<uint8_t, 4> bytes{};
+  const auto length = utf8proc_encode_char(static_cast<int32_t>(code), bytes.data());
+  text.append(reinterpret_cast<const char*>(bytes.data()), length);
+}
+
+void append_replaced(std::string_view text, std::string_view from, std::string_view to,
+                     std::string& result) {
+  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text, 0, at).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  result += text;
+}
+
+bool is_white_space(char32_t code) { return contains(white_space, code); }
+
+bool is_word_character(char32_t code) {
+  const auto category = utf8proc_category(static_cast<int32_t>(code));
+  // Letters, marks, decimal digits and letter numbers are consecutive categories.
+  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL) ||
+         category == UTF8PROC_CATEGORY_PC || contains(other_word_characters, code);
+}
+
+std::string to_nfc(std::string_view text) {
+  std::string result;
+  std::vector<int32_t> codes;
+  while (!text.empty()) {
+    const auto [code, length] = first_character(text);
+    if (contains(inert_in_nfc, code)) {
+      flush_composed(codes, result);
+      result += text.substr(0, length);
+    } else {
+      std::array<int32_t, 4> parts{};  // No canonical decomposition is longer.
+      const auto count = utf8proc_decompose_char(static_cast<int32_t>(code), parts.data(),
+                                                 parts.size(), UTF8PROC_DECOMPOSE, nullptr);
+      codes.insert(codes.end(), parts.begin(), parts.begin() + count);
+    }
+    text.remove_prefix(length);
+  }
+  flush_composed(codes, result);
+  return result;
 }
 
 }  // namespace thinbit::tokenizing

@@ -2,11 +2,47 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace thinbit::tokenizing {
 
+struct Character {
+  char32_t code = 0;
+  size_t length = 0;  // in bytes
+};
+
+struct CodeRange {
+  char32_t first = 0;
+  char32_t last = 0;
+};
+
+constexpr bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+constexpr bool is_continuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
+}
+
 // The length of the longest prefix that is valid UTF-8.
 size_t valid_utf8_length(std::string_view text);
+
+// The text must not be empty. The length is 0 if it does not begin with a valid character.
+Character first_character(std::string_view text);
+
+// The text must be valid and not empty.
+Character last_character(std::string_view text);
+
+void append_utf8(char32_t code, std::string& text);
+
+// Appends `text` with `to` in place of each `from`, which must not be empty.
+void append_replaced(std::string_view text, std::string_view from, std::string_view to,
+                     std::string& result);
+
+bool is_white_space(char32_t code);
+
+// Whether \w matches it, as Unicode Technical Standard 18 defines that.
+bool is_word_character(char32_t code);
+
+// Normalization form C of valid text.
+std::string to_nfc(std::string_view text);
 
 }  // namespace thinbit::tokenizing

@@ -1,0 +1,66 @@
+// Byte-pair encoding of one word, in O(n log n) time: a "word" may be a whole document.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "text/tokenizer/component.h"
+#include "text/tokenizer/document.h"
+#include "text/tokenizer/vocabulary.h"
+
+namespace thinbit::tokenizing {
+
+class Bpe {
+  static constexpr uint32_t none = UINT32_MAX;
+
+  struct Merge {
+    Token left = 0;
+    Token right = 0;
+    Token result = 0;
+  };
+
+  // A node of a doubly linked list. A merge keeps the left node and unlinks the right.
+  struct Symbol {
+    Token token = 0;
+    uint32_t previous = none;
+    uint32_t next = none;
+    uint32_t rank = none;  // of the merge with the next symbol
+  };
+
+ public:
+  // Memory that one thread reuses from word to word.
+  struct Scratch {
+    std::vector<Symbol> symbols;
+    std::vector<uint64_t> queue;  // A heap of rank << 32 | symbol.
+  };
+
+  // Takes the vocabulary and the merges out of `document`.
+  Bpe(const Component& model, Document& document);
+
+  const Vocabulary& vocabulary() const { return vocabulary_; }
+
+  // Appends the word's tokens.
+  void encode(std::string_view word, Scratch& scratch, std::vector<Token>& tokens) const;
+
+ private:
+  void index_merges(const StringList& halves);
+  size_t slot_of(Token left, Token right) const;
+  void spell(std::string_view word, std::vector<Symbol>& symbols) const;
+  void merge(Scratch& scratch) const;
+
+  Vocabulary vocabulary_;
+  std::vector<Merge> merges_;    // by rank
+  std::vector<uint32_t> ranks_;  // A hash table by pair of tokens, with linear probing.
+  // The tokens of the first code points, which include the byte-level alphabet.
+  std::array<std::optional<Token>, 512> common_characters_;
+  std::array<std::optional<Token>, 256> fallback_bytes_;
+  std::optional<Token> unknown_;
+  bool lacks_unknown_ = false;  // The file names an unknown token that is not in the vocabulary.
+  bool fuse_unknown_;
+  bool ignore_merges_;
+};
+
+}  // namespace thinbit::tokenizing

@@ -1,0 +1,143 @@
+#include "text/tokenizer/document.h"
+
+#include <string>
+
+#include "base/error.h"
+#include "base/json.h"
+
+namespace thinbit::tokenizing {
+namespace {
+
+// Builds a tree of everything but the contents of model.vocab and model.merges.
+class DocumentReader final : public nlohmann::json_sax<Json> {
+ public:
+  explicit DocumentReader(Document& document) : document_(document) {}
+
+  bool null() override { return put(nullptr); }
+  bool boolean(bool value) override { return put(value); }
+  bool number_integer(int64_t value) override { return put(value); }
+  bool number_float(double value, const std::string& /*spelling*/) override { return put(value); }
+  bool binary(Json::binary_t& /*value*/) override { return false; }
+
+  bool number_unsigned(uint64_t value) override {
+    if (place_ != Place::vocabulary || value > max_token) return put(value);
+    document_.spellings.push_back(key_);
+    document_.ids.push_back(static_cast<Token>(value));
+    return true;
+  }
+
+  bool string(std::string& value) override {
+    if (place_ == Place::merge_pair) {
+      document_.merges.push_back(value);
+      ++halves_;
+    } else if (place_ == Place::merges) {
+      add_merge_line(value);
+    } else {
+      put(value);
+    }
+    return true;
+  }
+
+  bool key(std::string& name) override {
+    key_ = name;
+    return true;
+  }
+
+  bool start_object(size_t /*size*/) override {
+    const bool is_vocabulary = in_model() && key_ == "vocab";
+    open(Json::object());
+    if (is_vocabulary) place_ = Place::vocabulary;
+    return true;
+  }
+
+  bool start_array(size_t /*size*/) override {
+    if (place_ == Place::merges) {
+      place_ = Place::merge_pair;
+      halves_ = 0;
+      return true;
+    }
+    const bool is_merges = in_model() && key_ == "merges";
+    open(Json::array());
+    if (is_merges) place_ = Place::merges;
+    return true;
+  }
+
+  bool end_object() override { return close(); }
+
+  bool end_array() override {
+    if (place_ != Place::merge_pair) return close();
+    if (halves_ != 2) refuse_merge();
+    place_ = Place::merges;
+    return true;
+  }
+
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    fail("not valid JSON: {}", error.what());
+  }
+
+ private:
+  enum class Place : uint8_t { settings, vocabulary, merges, merge_pair };
+
+  bool in_model() const { return open_.size() == 2 && top_key_ == "model"; }
+
+  [[noreturn]] static void refuse_merge() {
+    fail(R"(each of model.merges must be "left right" or ["left", "right"])");
+  }
+
+  void add_merge_line(std::string_view line) {
+    if (line.starts_with("#version")) return;  // The heading of the older merges.txt.
+    const size_t space = line.find(' ');
+    if (space == std::string_view::npos || space != line.rfind(' ')) refuse_merge();
+    document_.merges.push_back(line.substr(0, space));
+    document_.merges.push_back(line.substr(space + 1));
+  }
+
+  Json& insert(Json value) {
+    require(place_ != Place::vocabulary,
+            "the id of '{}' in model.vocab must be an integer from 0 to {}", key_, max_token);
+    if (place_ != Place::settings) refuse_merge();
+    if (open_.empty()) return *document_.settings = std::move(value);
+    Json& parent = *open_.back();
+    if (parent.is_array()) return parent.emplace_back(std::move(value));
+    return parent[key_] = std::move(value);
+  }
+
+  bool put(Json value) {
+    insert(std::move(value));
+    return true;
+  }
+
+  void open(Json container) {
+    require(std::ssize(open_) < max_json_depth, "nested deeper than {} levels", max_json_depth);
+    if (open_.size() == 1) top_key_ = key_;
+    open_.push_back(&insert(std::move(container)));
+  }
+
+  bool close() {
+    place_ = Place::settings;
+    open_.pop_back();
+    return true;
+  }
+
+  Document& document_;
+  Place place_ = Place::settings;
+  std::vector<Json*> open_;
+  std::string key_;
+  std::string top_key_;
+  int halves_ = 0;
+};
+
+}  // namespace
+
+Document parse_document(std::string_view text) {
+  require(text.size() <= max_document_bytes, "it has {} bytes, and the limit is {}", text.size(),
+          max_document_bytes);
+  Document document;
+  document.settings = std::make_shared<Json>();
+  DocumentReader reader(document);
+  Json::sax_parse(text, &reader);
+  return document;
+}
+
+}  // namespace thinbit::tokenizing

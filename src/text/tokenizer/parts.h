@@ -1,0 +1,31 @@
+// The stages of a Tokenizer, which TextStream shares.
+#pragma once
+
+#include "text/tokenizer.h"
+#include "text/tokenizer/added_tokens.h"
+#include "text/tokenizer/bpe.h"
+#include "text/tokenizer/decoder.h"
+#include "text/tokenizer/normalizer.h"
+#include "text/tokenizer/post_processor.h"
+#include "text/tokenizer/pre_tokenizer.h"
+
+namespace thinbit {
+
+struct Tokenizer::Parts {
+  Parts(const tokenizing::Component& root, tokenizing::Document& document);
+
+  size_t id_limit() const;
+
+  // What the decoder reads for a token. Empty for a special token and for an unknown id.
+  std::string_view visible_spelling(Token token) const;
+  size_t longest_spelling() const;
+
+  tokenizing::Bpe model;
+  tokenizing::Normalizer normalizer;
+  tokenizing::AddedTokens added;
+  tokenizing::PreTokenizer pre_tokenizer;
+  tokenizing::PostProcessor post_processor;
+  tokenizing::Decoder decoder;
+};
+
+}  // namespace thinbit
