@@ -69,7 +69,9 @@ size_t Tokenizer::Parts::longest_spelling() const {
 }
 
 Tokenizer Tokenizer::from_file(const std::filesystem::path& path) {
-  return from_json(read_file(path), path.string());
+  const std::string text = read_file(path);
+  refuse_lfs_pointer(text, path);
+  return from_json(text, path.string());
 }
 
 Tokenizer Tokenizer::from_json(std::string_view text, std::string_view source) {

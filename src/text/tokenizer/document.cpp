@@ -131,8 +131,8 @@ class DocumentReader final : public nlohmann::json_sax<Json> {
 }  // namespace
 
 Document parse_document(std::string_view text) {
-  require(text.size() <= max_document_bytes, "it has {} bytes, and the limit is {}", text.size(),
-          max_document_bytes);
+  require(std::ssize(text) <= max_json_bytes, "it has {} bytes, and the limit is {}", text.size(),
+          max_json_bytes);
   Document document;
   document.settings = std::make_shared<Json>();
   DocumentReader reader(document);

@@ -12,7 +12,6 @@
 
 namespace thinbit::tokenizing {
 
-inline constexpr size_t max_document_bytes = size_t{1} << 30;
 inline constexpr Token max_token = (1 << 22) - 1;
 
 struct Document {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <tuple>
 #include <vector>
 
 namespace thinbit::tokenizing {
@@ -46,16 +47,21 @@ bool contains(std::span<const CodeRange> ranges, char32_t code) {
 
 int combining_class(int32_t code) { return utf8proc_get_property(code)->combining_class; }
 
+// A stable sort by combining class. libstdc++ 12's std::stable_sort makes clang warn.
+void sort_marks(std::span<int32_t> marks) {
+  std::vector<std::tuple<int, size_t, int32_t>> keys;
+  for (const int32_t mark : marks) keys.emplace_back(combining_class(mark), keys.size(), mark);
+  std::sort(keys.begin(), keys.end());
+  for (size_t at = 0; at < marks.size(); ++at) marks[at] = std::get<2>(keys[at]);
+}
+
 // Moves decomposed characters to the text, in canonical order and composed. utf8proc_NFC is of no
 // use: it stops at NUL, and sorts a run of marks in quadratic time.
 void flush_composed(std::vector<int32_t>& codes, std::string& text) {
   for (auto run = codes.begin(); run != codes.end();) {
     run = std::find_if(run, codes.end(), combining_class);
     const auto end = std::find_if_not(run, codes.end(), combining_class);
-    if (end - run > 1) {
-      std::stable_sort(
-          run, end, [](int32_t a, int32_t b) { return combining_class(a) < combining_class(b); });
-    }
+    if (end - run > 1) sort_marks({run, end});
     run = end;
   }
   const auto count = utf8proc_normalize_utf32(
