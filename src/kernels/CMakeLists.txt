@@ -1,0 +1,12 @@
+thinbit_layer(kernels thinbit_tensor)
+
+set(avx2 -mavx2 -mfma -mf16c)
+set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+set(avx512_bf16 ${avx512} -mavx512bf16)
+foreach(isa avx2 avx512 avx512_bf16)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_source_files_properties(isa/${isa}.cpp PROPERTIES COMPILE_OPTIONS "${${isa}}")
+  else()
+    set_source_files_properties(isa/${isa}.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  endif()
+endforeach()

@@ -1,0 +1,44 @@
+// Loops that do nothing but multiply, or read. Kernels are judged as shares of their speed.
+#pragma once
+
+#include "kernels/bodies/tile.h"
+#include "kernels/vectors.h"
+
+namespace thinbit {
+
+template <class Isa, class Codec>
+int64_t spin(int64_t rounds) noexcept {
+  constexpr int chains = 12;
+  typename Codec::Sums sums[chains] = {};
+  typename Isa::Words weights{};
+  typename Isa::Words inputs{};
+  Isa::pin(inputs);
+  for (int64_t round = 0; round < rounds; ++round) {
+    THINBIT_UNROLL
+    for (auto& sum : sums) {
+      Isa::pin(weights);
+      sum = Codec::dot(sum, weights, inputs);
+      Isa::pin(sum);
+    }
+  }
+  int64_t zero = 0;
+  THINBIT_UNROLL
+  for (const auto& sum : sums) zero += static_cast<int64_t>(sum[0]);
+  return zero + rounds * chains * Isa::lanes * Codec::block_inputs / Codec::steps;
+}
+
+template <class Isa>
+uint32_t read_memory(const std::byte* data, int64_t bytes) noexcept {
+  using Words = typename Isa::Words;
+  Words sums{};
+  for (int64_t line = 0; line + chunk_bytes <= bytes; line += chunk_bytes) {
+    __builtin_prefetch(data + line + prefetch_bytes);
+    THINBIT_UNROLL
+    for (int64_t part = 0; part < chunk_bytes; part += Isa::vector_bytes) {
+      sums += Simd<Isa>::template load<Words>(data + line + part);
+    }
+  }
+  return Simd<Isa>::sum_across(sums)[0];
+}
+
+}  // namespace thinbit

@@ -1,0 +1,35 @@
+// The list of kernels, for any instruction set.
+#pragma once
+
+#include "kernels/bodies/attention.h"
+#include "kernels/bodies/elementwise.h"
+#include "kernels/bodies/matmul.h"
+#include "kernels/bodies/pack.h"
+#include "kernels/bodies/probes.h"
+#include "kernels/kernels.h"
+
+namespace thinbit {
+
+template <class Isa>
+consteval Kernels kernel_table() {
+  return {
+      .name = Isa::name,
+      .tile_rows = Isa::tile_rows,
+      .strip_channels = MatmulBody<Isa>::strip,
+      .pack = PackBody<Isa>::run,
+      .matmul = MatmulBody<Isa>::run,
+      .attend = attend_body<Isa>,
+      .add = Elementwise<Isa>::add,
+      .multiply = Elementwise<Isa>::multiply,
+      .multiply_add = Elementwise<Isa>::multiply_add,
+      .activate = Elementwise<Isa>::activate,
+      .rms_norm = Elementwise<Isa>::rms_norm,
+      .rope = Elementwise<Isa>::rope,
+      .maximum = Elementwise<Isa>::maximum,
+      .spin_int8 = spin<Isa, BoundedInt8Codec<Isa>>,
+      .spin_f32 = spin<Isa, F32Codec<Isa>>,
+      .read_memory = read_memory<Isa>,
+  };
+}
+
+}  // namespace thinbit

@@ -1,0 +1,70 @@
+// A codec turns packed weights into vectors, and multiplies them with inputs.
+//
+// It reads a block of `block_bytes` in `steps` steps. Each step takes one 32-bit word of a packed
+// row of inputs: one f32, two bf16 or four int8 values.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/vectors.h"
+#include "tensor/weight_format.h"
+
+namespace thinbit {
+
+template <class Isa>
+struct F32Codec {
+  using Sums = typename Isa::Floats;
+  using Words = typename Isa::Words;
+  static constexpr bool is_integer = false;
+  static constexpr int block_inputs = 4;
+  static constexpr int steps = 4;
+  static constexpr int64_t block_bytes = 4 * chunk_bytes;
+
+  THINBIT_INLINE static Words decode(const std::byte* block, int step) {
+    return Simd<Isa>::template load<Words>(block + step * chunk_bytes);
+  }
+  THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
+    return Isa::fma(Sums(weights), Sums(inputs), sums);
+  }
+  // Writes a vector of inputs, or its first `count` lanes, at input `first` of a packed row.
+  THINBIT_INLINE static void pack(Sums inputs, std::byte* row, int64_t first, int64_t count) {
+    Simd<Isa>::store(row + 4 * first, inputs, count);
+  }
+};
+
+// bf16 weights with f32 inputs.
+template <class Isa>
+struct WidenedBf16Codec : F32Codec<Isa> {
+  using Words = typename Isa::Words;
+  static constexpr int64_t block_bytes = 2 * chunk_bytes;
+
+  THINBIT_INLINE static Words decode(const std::byte* block, int step) {
+    const Words pairs = F32Codec<Isa>::decode(block, step / 2);
+    return step % 2 == 0 ? pairs << 16 : pairs & 0xffff0000;
+  }
+};
+
+// bf16 weights with bf16 inputs.
+template <class Isa>
+struct NativeBf16Codec : F32Codec<Isa> {
+  using Sums = typename Isa::Floats;
+  using Words = typename Isa::Words;
+  static constexpr int steps = 2;
+  static constexpr int64_t block_bytes = 2 * chunk_bytes;
+
+  THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
+    return Isa::dot_bf16(sums, weights, inputs);
+  }
+  THINBIT_INLINE static void pack(Sums inputs, std::byte* row, int64_t first, int64_t count) {
+    const auto bits = Words(inputs);
+    const auto halves = __builtin_convertvector((bits + 0x7fff + (bits >> 16 & 1)) >> 16,
+                                                Vector<uint16_t, Isa::lanes>);
+    __builtin_memcpy(row + 2 * first, &halves, 2 * count);
+  }
+};
+
+template <class Isa>
+using Bf16Codec =
+    std::conditional_t<Isa::has_bf16_dot, NativeBf16Codec<Isa>, WidenedBf16Codec<Isa>>;
+
+}  // namespace thinbit

@@ -1,0 +1,59 @@
+// AVX2 with FMA and F16C. See portable.h for what each operation means.
+#pragma once
+
+#include <immintrin.h>
+
+#include "kernels/vectors.h"
+
+namespace thinbit {
+
+struct Avx2 : VectorTypes<8> {
+  static constexpr const char* name = "avx2";
+  // 12 sums, 2 vectors of weights, an input and a product fill the 16 registers.
+  static constexpr int tile_rows = 6;
+  static constexpr int tile_panels = 1;
+  static constexpr bool has_short_sums = true;
+  static constexpr bool has_bf16_dot = false;
+
+  THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+
+  THINBIT_INLINE static Words dot_bounded(Words sums, Words weights, Words inputs) {
+    return Words(_mm256_add_epi16(__m256i(sums), __m256i(pair_sums(weights, inputs))));
+  }
+  THINBIT_INLINE static Ints widen(Words sums) {
+    return Ints(_mm256_madd_epi16(__m256i(sums), _mm256_set1_epi16(1)));
+  }
+  THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
+    return sums + Words(widen(pair_sums(weights, inputs)));
+  }
+
+  THINBIT_INLINE static Words look_up(Words table, Words indexes) {
+    return Words(_mm256_shuffle_epi8(__m256i(table), __m256i(indexes)));
+  }
+
+  THINBIT_INLINE static Floats load_f16(const void* from) {
+    return _mm256_cvtph_ps(_mm_loadu_si128(static_cast<const __m128i*>(from)));
+  }
+
+  THINBIT_INLINE static void store_bytes(const Ints* values, std::byte* to) {
+    const __m256i bytes =
+        _mm256_packs_epi16(_mm256_packs_epi32(__m256i(values[0]), __m256i(values[1])),
+                           _mm256_packs_epi32(__m256i(values[2]), __m256i(values[3])));
+    _mm256_storeu_si256(
+        reinterpret_cast<__m256i*>(to),
+        _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+
+  template <class T>
+  THINBIT_INLINE static void pin(T& value) {
+    asm("" : "+x"(value));
+  }
+
+ private:
+  // This would saturate past 255 x 128, which the packing of the inputs rules out.
+  THINBIT_INLINE static Words pair_sums(Words weights, Words inputs) {
+    return Words(_mm256_maddubs_epi16(__m256i(weights), __m256i(inputs)));
+  }
+};
+
+}  // namespace thinbit

@@ -1,0 +1,54 @@
+// AVX-512 with VNNI, and with or without bf16. See portable.h for what each operation means.
+#pragma once
+
+#include <immintrin.h>
+
+#include "kernels/vectors.h"
+
+namespace thinbit {
+
+template <bool Bf16>
+struct Avx512 : VectorTypes<16> {
+  static constexpr const char* name = Bf16 ? "avx512+bf16" : "avx512";
+  static constexpr int tile_rows = 6;
+  static constexpr int tile_panels = 4;
+  static constexpr bool has_short_sums = false;
+  static constexpr bool has_bf16_dot = Bf16;
+
+  THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+
+  THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
+    return Words(_mm512_dpbusd_epi32(__m512i(sums), __m512i(weights), __m512i(inputs)));
+  }
+  THINBIT_INLINE static Words dot_bounded(Words sums, Words weights, Words inputs) {
+    return dot(sums, weights, inputs);
+  }
+  THINBIT_INLINE static Ints widen(Words sums) { return Ints(sums); }
+
+  THINBIT_INLINE static Floats dot_bf16(Floats sums, Words a, Words b) {
+    return _mm512_dpbf16_ps(sums, __m512bh(a), __m512bh(b));
+  }
+
+  THINBIT_INLINE static Words look_up(Words table, Words indexes) {
+    return Words(_mm512_shuffle_epi8(__m512i(table), __m512i(indexes)));
+  }
+
+  THINBIT_INLINE static Floats load_f16(const void* from) {
+    return _mm512_maskz_cvtph_ps(0xffff, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
+  }
+
+  THINBIT_INLINE static void store_bytes(const Ints* values, std::byte* to) {
+    THINBIT_UNROLL
+    for (int64_t i = 0; i < 4; ++i) {
+      const auto bytes = __builtin_convertvector(values[i], Vector<int8_t, lanes>);
+      __builtin_memcpy(to + i * lanes, &bytes, lanes);
+    }
+  }
+
+  template <class T>
+  THINBIT_INLINE static void pin(T& value) {
+    asm("" : "+v"(value));
+  }
+};
+
+}  // namespace thinbit

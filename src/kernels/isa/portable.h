@@ -1,0 +1,67 @@
+// Any CPU with 128-bit vectors, such as SSE2 and NEON. This also defines what an Isa must offer.
+#pragma once
+
+#include "kernels/vectors.h"
+
+namespace thinbit {
+
+struct Portable : VectorTypes<4> {
+  static constexpr const char* name = "portable";
+  // The register tile for many rows.
+  static constexpr int tile_rows = 2;
+  static constexpr int tile_panels = 1;
+  // Whether dot_bounded keeps two 16-bit sums in a lane, and not one of 32 bits.
+  static constexpr bool has_short_sums = true;
+  // Whether there is a dot_bf16(sum, a, b), which takes two bf16 values in each lane.
+  static constexpr bool has_bf16_dot = false;
+
+  using Shorts = Vector<uint16_t, 8>;
+  using SignedShorts = Vector<int16_t, 8>;
+  using Bytes = Vector<uint8_t, 16>;
+
+  THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) { return a * b + c; }
+
+  // Adds four unsigned bytes times four signed bytes to each lane. Short sums wrap around.
+  THINBIT_INLINE static Words dot_bounded(Words sums, Words weights, Words inputs) {
+    const auto low = Shorts(SignedShorts(Shorts(inputs) << 8) >> 8);
+    const auto high = Shorts(SignedShorts(inputs) >> 8);
+    return Words(Shorts(sums) + (Shorts(weights) & 255) * low + (Shorts(weights) >> 8) * high);
+  }
+  // The 32-bit total of each lane of dot_bounded.
+  THINBIT_INLINE static Ints widen(Words sums) { return (Ints(sums << 16) >> 16) + (Ints(sums) >> 16); }
+  // With 32-bit sums. Each two inputs must add up to at most 128 in magnitude.
+  THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
+    return sums + Words(widen(dot_bounded(Words{}, weights, inputs)));
+  }
+
+  // Each byte of `indexes` is below 16. The table repeats in every 16 bytes.
+  THINBIT_INLINE static Words look_up(Words table, Words indexes) {
+    Bytes found;
+    for (int i = 0; i < 16; ++i) found[i] = Bytes(table)[Bytes(indexes)[i]];
+    return Words(found);
+  }
+
+  // For finite values.
+  THINBIT_INLINE static Floats load_f16(const void* from) {
+    Vector<uint16_t, 4> halves;
+    __builtin_memcpy(&halves, from, sizeof halves);
+    const auto bits = __builtin_convertvector(halves, Words);
+    return Floats((bits & 0x7fff) << 13 | (bits & 0x8000) << 16) * 0x1p112F;
+  }
+
+  // Stores four vectors of values from -127 to 127 as bytes.
+  THINBIT_INLINE static void store_bytes(const Ints* values, std::byte* to) {
+    for (int i = 0; i < 4 * lanes; ++i) to[i] = static_cast<std::byte>(values[i / lanes][i % lanes]);
+  }
+
+  // Keeps a value in a register at this point, so that the compiler cannot reorder a chain of sums
+  // into a tree that needs more registers than there are.
+  template <class T>
+  THINBIT_INLINE static void pin([[maybe_unused]] T& value) {
+#ifdef __x86_64__
+    asm("" : "+x"(value));
+#endif
+  }
+};
+
+}  // namespace thinbit

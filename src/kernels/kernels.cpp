@@ -1,0 +1,64 @@
+#include "kernels/kernels.h"
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+
+namespace thinbit {
+
+// Each is defined by a file in isa/, and is constant data: nothing in those files runs unasked.
+extern const Kernels portable_kernels;
+#ifdef __x86_64__
+extern const Kernels avx2_kernels;
+extern const Kernels avx512_kernels;
+extern const Kernels avx512_bf16_kernels;
+#endif
+
+namespace {
+
+std::vector<const Kernels*> probe_cpu() {
+  std::vector<const Kernels*> found = {&portable_kernels};
+#ifdef __x86_64__
+  // These also check that the system saves the registers. Every CPU with AVX2 and FMA has F16C.
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return found;
+  found.push_back(&avx2_kernels);
+  if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    found.push_back(&avx512_kernels);
+    if (__builtin_cpu_supports("avx512bf16")) found.push_back(&avx512_bf16_kernels);
+  }
+#endif
+  return found;
+}
+
+}  // namespace
+
+int64_t matmul_scratch_bytes(const PanelLayout& layout) {
+  if (!layout.format.is_integer()) return 0;
+  return PanelLayout({Encoding::int8, layout.format.group}, layout.inputs).matrix_bytes(channel_unit);
+}
+
+int64_t attend_scratch_bytes(const CacheLayout& cache) {
+  return 2 * max_attend_rows * cache.padded_width * int64_t{sizeof(float)};
+}
+
+std::span<const Kernels* const> available_kernels() {
+  static const std::vector<const Kernels*> kernels = probe_cpu();
+  return kernels;
+}
+
+const Kernels& choose_kernels(std::string_view isa) {
+  const Kernels* chosen = nullptr;
+  std::string names;
+  for (const Kernels* kernels : available_kernels()) {
+    // "avx512" also stands for "avx512+bf16".
+    const std::string_view name = kernels->name;
+    if (isa.empty() || isa == name.substr(0, name.find('+'))) chosen = kernels;
+    names += (names.empty() ? "" : ", ") + std::string(name);
+  }
+  require(chosen != nullptr, "there are no {} kernels for this CPU; it runs: {}", isa, names);
+  return *chosen;
+}
+
+}  // namespace thinbit

@@ -1,0 +1,97 @@
+// The kernels of one instruction set, as a table of plain functions. Templates stop here.
+//
+// A kernel neither allocates nor schedules, and touches nothing outside the ranges it is given.
+// Each output is summed in an order that the shape alone fixes, so it does not depend on how the
+// caller cuts the work or on which other rows are there.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "kernels/attention_layout.h"
+#include "tensor/weight_format.h"
+
+namespace thinbit {
+
+enum class Activation : uint8_t { none, silu, gelu_tanh };
+
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
+
+// output = gate(inputs x weights + bias) + residual. Strides count elements, except the inputs'.
+struct Matmul {
+  PanelLayout layout;
+  const std::byte* weights = nullptr;
+  const std::byte* inputs = nullptr;  // Rows from Kernels::pack.
+  int64_t input_stride = 0;
+  const float* bias = nullptr;  // One for each channel, or null.
+  // With a gate, panels alternate: an output is gate(even panel) x odd panel.
+  Activation gate = Activation::none;
+  const float* residual = nullptr;
+  int64_t residual_stride = 0;
+  float* output = nullptr;
+  int64_t output_stride = 0;
+  int64_t columns = 0;  // Of the output.
+};
+
+// Causal attention of one KV head of one sequence. Query row r is head r % heads of token r / heads.
+struct Attend {
+  CacheLayout cache;
+  std::byte* const* blocks = nullptr;
+  int64_t head_offset = 0;  // Of this KV head in each block.
+  int64_t heads = 1;        // Query heads that share it.
+  int64_t position = 0;     // Of token 0.
+  int64_t window = 0;       // How many positions a token sees, with its own; 0 for all.
+  float scale = 1;
+  const float* queries = nullptr;
+  int64_t query_stride = 0;
+  float* output = nullptr;
+  int64_t output_stride = 0;
+};
+
+inline constexpr int64_t max_attend_rows = 48;
+
+// Scratch memory is aligned to 64 bytes.
+int64_t matmul_scratch_bytes(const PanelLayout& layout);
+int64_t attend_scratch_bytes(const CacheLayout& cache);
+
+struct Kernels {
+  const char* name;
+  int64_t tile_rows;
+  // Matmul takes channels in multiples of this.
+  int64_t strip_channels;
+
+  void (*pack)(const PanelLayout& layout, const float* row, std::byte* packed) noexcept;
+  void (*matmul)(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept;
+  // At most max_attend_rows query rows.
+  void (*attend)(const Attend& attend, Range rows, std::byte* scratch) noexcept;
+
+  // In these, `out` may be the same as an input.
+  void (*add)(const float* a, const float* b, float* out, int64_t count) noexcept;
+  void (*multiply)(const float* a, const float* b, float* out, int64_t count) noexcept;
+  void (*multiply_add)(const float* a, const float* b, const float* c, float* out,
+                       int64_t count) noexcept;
+  void (*activate)(Activation kind, const float* in, float* out, int64_t count) noexcept;
+  void (*rms_norm)(const float* in, const float* weight, float epsilon, float* out,
+                   int64_t count) noexcept;
+  // Turns each pair (i, i + half) by an angle; `table` has `half` cosines, then as many sines.
+  void (*rope)(const float* in, const float* table, float* out, int64_t half) noexcept;
+  float (*maximum)(const float* in, int64_t count) noexcept;  // NaN if any input is not finite.
+
+  // Probes of the CPU's limits. The first two return how many multiply-adds they did.
+  int64_t (*spin_int8)(int64_t rounds) noexcept;
+  int64_t (*spin_f32)(int64_t rounds) noexcept;
+  uint32_t (*read_memory)(const std::byte* data, int64_t bytes) noexcept;
+};
+
+// Those that this CPU can run, the fastest last.
+std::span<const Kernels* const> available_kernels();
+
+// `isa` is as for --isa. Empty gives the fastest.
+const Kernels& choose_kernels(std::string_view isa);
+
+}  // namespace thinbit
