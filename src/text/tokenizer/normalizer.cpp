@@ -53,7 +53,10 @@ void compose(std::string_view text, Editor& editor) {
     if (begin > 0) --begin;
     const std::string_view run = text.substr(begin, end - begin);
     const std::string composed = to_nfc(run);
-    if (composed != run) editor.replace({begin, end}, composed);
+    // An edit that took in unchanged bytes would spread a literal range over them.
+    const size_t same = std::ranges::mismatch(run, composed).in1 - run.begin();
+    if (composed != run)
+      editor.replace({begin + same, end}, std::string_view(composed).substr(same));
   }
 }
 
