@@ -134,8 +134,11 @@ void HttpClient::exchange(const std::string& url, int64_t offset, const Sink* si
   const CURLcode code = curl_easy_perform(curl);
   if (body.failure) std::rethrow_exception(body.failure);
   if (code != CURLE_OK) {
+    curl_off_t connected_after = 0;
+    curl_easy_getinfo(curl, CURLINFO_PRETRANSFER_TIME_T, &connected_after);
     throw NetworkError(
-        fmt::format("the request to {} failed: {}", origin, curl_easy_strerror(code)));
+        fmt::format("the request to {} failed: {}", origin, curl_easy_strerror(code)),
+        connected_after == 0);
   }
   response.status = status_of(curl);
   if (response.status == 429 || response.status >= 500) {

@@ -17,7 +17,11 @@ namespace thinbit {
 // A failure that may pass: no connection, a transfer that stalls or is cut, a busy server.
 class NetworkError : public Error {
  public:
-  using Error::Error;
+  explicit NetworkError(const std::string& message, bool no_connection = false)
+      : Error(message), unreachable(no_connection) {}
+
+  // No connection was made, so another attempt would only double the wait.
+  bool unreachable;
 };
 
 struct Response {

@@ -31,15 +31,32 @@ bool has_hash(const File& file, const std::string& hash) {
   return hash == (hash.size() == sha256_digits ? sha256_of_file(file) : git_blob_hash(file));
 }
 
+void pause_after(int fruitless_attempts) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(300) * fruitless_attempts);
+}
+
+Response head_with_retries(HttpClient& client, const std::string& path) {
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return client.head(path);
+    } catch (const NetworkError& error) {
+      if (error.unreachable || attempt == max_fruitless_attempts) throw;
+    }
+    pause_after(attempt);
+  }
+}
+
 }  // namespace
 
 std::string RemoteRepository::url_path(const std::string& revision, const std::string& name) const {
-  return fmt::format("/{}/resolve/{}/{}", id_, revision, escape_url(name));
+  std::string path = fmt::format("/{}/resolve/{}", id_, revision);
+  for (const auto& component : std::filesystem::path(name)) path += "/" + escape_url(component);
+  return path;
 }
 
 std::optional<RemoteFile> RemoteRepository::describe(const std::string& revision,
                                                      const std::string& name) {
-  const Response response = client_.head(url_path(revision, name));
+  const Response response = head_with_retries(client_, url_path(revision, name));
   // Mirrors send no error code.
   const std::string code = response.header("x-error-code");
   if (response.status == 404 && (code.empty() || code == "EntryNotFound")) return std::nullopt;
@@ -100,7 +117,7 @@ void RemoteRepository::transfer(const RemoteFile& file, const File& partial) {
                                      file.name, format_bytes(start), format_bytes(file.bytes),
                                      cause));
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(500) * fruitless_attempts);
+    pause_after(fruitless_attempts);
   }
 }
 

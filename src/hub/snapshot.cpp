@@ -48,7 +48,8 @@ void Snapshot::add(RemoteRepository& remote, const RemoteFile& file) const {
 
   const fs::path locks = repository_.parent_path() / ".locks" / repository_.filename();
   const fs::path blob = repository_ / "blobs" / file.hash;
-  for (const fs::path& needed : {locks, blob.parent_path(), folder()}) create_folder(needed);
+  for (const fs::path& needed : {locks, blob.parent_path(), link.parent_path()})
+    create_folder(needed);
   const FileLock lock(locks / (file.hash + ".lock"), "download " + file.name);
   if (has_size(link, file.bytes)) return;
   if (!has_size(blob, file.bytes)) remote.download(file, blob);
@@ -56,16 +57,17 @@ void Snapshot::add(RemoteRepository& remote, const RemoteFile& file) const {
 
   fs::remove(link);
   std::error_code no_links;
-  fs::create_symlink(blob.lexically_relative(folder()), link, no_links);
+  fs::create_symlink(blob.lexically_relative(link.parent_path()), link, no_links);
   // On a file system without links, huggingface_hub too keeps the file in the snapshot.
   if (no_links) fs::rename(blob, link);
 }
 
 void Snapshot::note_absence(const std::string& name) const {
   // The note only saves a request, and the cache may be read-only.
+  const fs::path path = absences() / name;
   std::error_code ignored;
-  fs::create_directories(absences(), ignored);
-  const std::ofstream note(absences() / name);
+  fs::create_directories(path.parent_path(), ignored);
+  const std::ofstream note(path);
 }
 
 void Snapshot::put_in_use() const {
