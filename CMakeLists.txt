@@ -26,6 +26,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 include(cmake/Layers.cmake)
+include(cmake/Precompiled.cmake)
+thinbit_precompile(layer_headers)
 thinbit_add_layers(base tensor kernels ir ops passes runtime formats frontends text generate
                    quantize hub engine cli)
 

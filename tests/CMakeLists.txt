@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+thinbit_precompile(test_headers <gmock/gmock.h> <rapidcheck.h>)
+target_link_libraries(test_headers PRIVATE GTest::gmock rapidcheck)
+target_compile_options(test_headers PRIVATE -O0)
+
 # tests/<layer>/*.cpp is the program test_<layer>.
 file(GLOB folders LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
 foreach(layer IN LISTS folders)
@@ -9,7 +13,15 @@ foreach(layer IN LISTS folders)
     add_executable(test_${layer} ${sources})
     target_include_directories(test_${layer} PRIVATE .)
     target_link_libraries(test_${layer} thinbit_${layer} GTest::gmock GTest::gtest_main rapidcheck)
+    # Optimizing a test takes longer than running it, unless it computes references for kernels.
+    if(NOT layer STREQUAL kernels)
+      target_compile_options(test_${layer} PRIVATE -O0)
+      target_precompile_headers(test_${layer} REUSE_FROM test_headers)
+    endif()
     add_test(NAME ${layer} COMMAND test_${layer})
     set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
   endif()
 endforeach()
+
+add_executable(copy_as_floats tools/copy_as_floats.cpp)
+target_link_libraries(copy_as_floats thinbit_formats)
