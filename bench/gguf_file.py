@@ -1,0 +1,93 @@
+"""A checkpoint as an unquantized GGUF file, for timing only.
+
+llama.cpp's converter insists on a tokenizer that it knows, which a random checkpoint lacks. This
+file has the same tensors' names and shapes and no vocabulary. It leaves out what changes values but
+not work (the order of rotary pairs, RoPE's base and scaling, Gemma's norm offset), so its logits
+are not the model's.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+
+from checkpoint import StoredTensor, read_layout
+from models import Model
+from programs import BenchError, UnsupportedError
+
+ARCHITECTURES = {
+    "llama": gguf.MODEL_ARCH.LLAMA,
+    "mistral": gguf.MODEL_ARCH.LLAMA,
+    "qwen2": gguf.MODEL_ARCH.QWEN2,
+    "qwen3": gguf.MODEL_ARCH.QWEN3,
+    "gemma3_text": gguf.MODEL_ARCH.GEMMA3,
+    "lfm2": gguf.MODEL_ARCH.LFM2,
+}
+FLOAT_TYPES = ("F32", "F16", "BF16")
+NORM_EPSILON = 1e-5
+
+
+def add_shape(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
+    heads = config["num_attention_heads"]
+    key_value_heads = config.get("num_key_value_heads") or heads
+    head_width = config.get("head_dim") or config["hidden_size"] // heads
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_head_count(heads)
+    writer.add_key_length(head_width)
+    writer.add_value_length(head_width)
+    writer.add_layer_norm_rms_eps(NORM_EPSILON)
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_tokenizer_model("no_vocab")
+    if config["model_type"] == "gemma3_text":
+        writer.add_sliding_window(config["sliding_window"])
+    if config["model_type"] == "lfm2":
+        writer.add_shortconv_l_cache(config["conv_L_cache"])
+        # A convolution layer is one without KV heads.
+        key_value_heads = [key_value_heads * kind for kind in attention_layers(config)]
+    writer.add_head_count_kv(key_value_heads)
+
+
+def attention_layers(config: Mapping[str, Any]) -> list[bool]:
+    if config.get("layer_types"):
+        return [kind != "conv" for kind in config["layer_types"]]
+    return [index in config["full_attn_idxs"] for index in range(config["num_hidden_layers"])]
+
+
+def add_tensor(writer: gguf.GGUFWriter, name: str, tensor: StoredTensor) -> None:
+    """Matrices keep their bytes. ggml wants vectors and convolution taps in f32."""
+    if tensor.dtype not in FLOAT_TYPES:
+        raise BenchError(f"{name} is {tensor.dtype}; the peers need a float checkpoint")
+    kind = gguf.GGMLQuantizationType[tensor.dtype]
+    shape = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
+    data = np.memmap(tensor.file, np.uint8, "r", tensor.offset, shape)
+    if len(shape) == 2:
+        writer.add_tensor(name, data, raw_dtype=kind)
+    else:
+        writer.add_tensor(name, gguf.dequantize(np.array(data), kind).squeeze())
+
+
+def write_gguf(model: Model, path: Path) -> None:
+    config = model.config
+    if config["model_type"] not in ARCHITECTURES:
+        raise UnsupportedError(f"this script writes no GGUF for {config['model_type']}")
+    architecture = ARCHITECTURES[config["model_type"]]
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture])
+    add_shape(writer, config)
+    tensors = {}
+    for name, tensor in read_layout(model.checkpoint).items():
+        renamed = names.get_name(name, try_suffixes=(".weight", ".bias"))
+        if renamed is None:
+            raise BenchError(f"GGUF has no name for the tensor {name}")
+        tensors[renamed] = tensor
+        add_tensor(writer, renamed, tensor)
+    # LFM2's config states this width before an adjustment, so it is read from a tensor.
+    writer.add_feed_forward_length(tensors["blk.0.ffn_up.weight"].shape[0])
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()

@@ -1,0 +1,72 @@
+"""Running other programs, and keeping what they write only once it is complete."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+NO_TELEMETRY = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "OPENVINO_TELEMETRY_OPTOUT": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
+MESSAGE_LINES = 3
+
+
+class BenchError(Exception):
+    """A failure whose message is meant for the user."""
+
+
+class UnsupportedError(BenchError):
+    """A peer, or its converter, does not know the model's architecture."""
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def run(*command: object, unsupported: tuple[str, ...] = ()) -> str:
+    """Returns standard output. `unsupported` holds the program's words for an unknown model."""
+    words = [str(word) for word in command]
+    try:
+        result = subprocess.run(
+            words,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | NO_TELEMETRY,
+            check=False,
+        )
+    except OSError as error:
+        raise BenchError(f"cannot run {words[0]}: {error.strerror}") from error
+    if result.returncode == 0:
+        return result.stdout
+    lines = [line.strip() for line in result.stderr.splitlines() if line.strip()]
+    for line in reversed(lines):
+        if any(phrase in line for phrase in unsupported):
+            raise UnsupportedError(line)
+    ending = " / ".join(lines[-MESSAGE_LINES:])
+    raise BenchError(f"{Path(words[0]).name} ended with status {result.returncode}: {ending}")
+
+
+def cached(path: Path, write: Callable[[Path], object]) -> Path:
+    """Has `write` make a file or folder unless it exists. Half of one never gets the name."""
+    if not path.exists():
+        note(f"writing {path}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix="partial-", dir=path.parent))
+        try:
+            write(scratch / path.name)
+            (scratch / path.name).rename(path)
+        finally:
+            shutil.rmtree(scratch)
+    return path
+
+
+def stored_bytes(path: Path) -> int:
+    """The size of a file, or of all the files in a folder."""
+    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
