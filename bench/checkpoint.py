@@ -56,7 +56,7 @@ def tensor_shapes(config: Mapping[str, Any]) -> Shapes:
     # transformers edits the nested dictionaries that it is given.
     settings = CONFIG_MAPPING[config["model_type"]].from_dict(copy.deepcopy(dict(config)))
     with torch.device("meta"):
-        model = AutoModelForCausalLM.from_config(settings)  # type: ignore[no-untyped-call]
+        model = AutoModelForCausalLM.from_config(settings)
     return {name: tuple(weight.shape) for name, weight in model.named_parameters()}
 
 

@@ -6,7 +6,6 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
-from gguf_file import write_gguf
 from models import Model
 from peer import WARM_UP_TOKENS, Job, Peer, Settings, Speeds
 from programs import cached, run
@@ -37,6 +36,9 @@ class LlamaFamily(Peer):
         head = self.head_type if is_int4 else "q8_0"
 
         def quantize(path: Path) -> None:
+            # Only converting needs the gguf package.
+            from gguf_file import write_gguf
+
             source = cached(model.work / "gguf/float.gguf", lambda to: write_gguf(model, to))
             run(
                 self.programs / "llama-quantize",
