@@ -1,0 +1,22 @@
+// Finds a model's chat templates and named special tokens in its files, as transformers does.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace thinbit {
+
+struct TemplateSource {
+  std::string text;
+  std::string place;  // for errors
+};
+
+struct ChatConfig {
+  std::map<std::string, TemplateSource> templates;    // by name: "default", "tool_use"...
+  std::map<std::string, std::string> special_tokens;  // "bos_token" and so on
+};
+
+ChatConfig read_chat_config(const std::filesystem::path& folder);
+
+}  // namespace thinbit
