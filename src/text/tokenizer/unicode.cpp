@@ -29,8 +29,8 @@ constexpr auto other_word_characters = std::to_array<CodeRange>({{0x200C, 0x200D
                                                                  {0x1F150, 0x1F169},
                                                                  {0x1F170, 0x1F189}});
 
-// `tokenizers` normalizes by Unicode 9, so it neither reorders nor composes these later characters.
-// U+11A7 is here because utf8proc 2.8 wrongly drops it after a Hangul syllable.
+// `tokenizers` normalizes by an old Unicode, so it neither reorders nor composes these later
+// characters. U+11A7 is here because utf8proc 2.8 wrongly drops it after a Hangul syllable.
 constexpr auto inert_in_nfc = std::to_array<CodeRange>(
     {{0x7FD, 0x7FD},     {0x897, 0x89F},     {0x8CA, 0x8D3},     {0x9FE, 0x9FE},
      {0xC3C, 0xC3C},     {0xD3B, 0xD3C},     {0xEBA, 0xEBA},     {0x11A7, 0x11A7},
