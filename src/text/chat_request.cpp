@@ -45,7 +45,7 @@ Value to_value(const nlohmann::ordered_json& json, int depth) {
 }
 
 // Some templates spell a special token as '<|' + role + '|>'. So the usual roles count as the
-// template's own words. Any other stays text, or the role "end" could spell <|end|>.
+// template's own words, and only those: the role "end" would spell <|end|>.
 void trust_usual_role(Dict& message) {
   static constexpr std::array<std::string_view, 8> roles = {
       "system", "developer", "user", "assistant", "tool", "function", "ipython", "observation"};

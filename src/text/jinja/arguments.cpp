@@ -36,6 +36,11 @@ class BoundBuiltin : public Object {
 
 }  // namespace
 
+void Arguments::add(Value name, Value value) {
+  if (!name.is(Kind::string)) name.fail_expecting("the name of an argument");
+  named_.emplace_back(std::move(name), std::move(value));
+}
+
 Arguments Arguments::copy() const {
   spend(1 + positional_.size() + named_.size());
   return *this;
@@ -44,8 +49,9 @@ Arguments Arguments::copy() const {
 std::optional<Value> Arguments::take_if_given(std::string_view name) {
   if (has_positional()) return std::move(positional_[taken_++]);
   spend(named_.size());
-  const auto found = std::find_if(named_.begin(), named_.end(),
-                                  [&](const auto& entry) { return entry.first == name; });
+  const auto found = std::find_if(named_.begin(), named_.end(), [&](const auto& entry) {
+    return entry.first.text().bytes() == name;
+  });
   if (found == named_.end()) return std::nullopt;
   Value value = std::move(found->second);
   named_.erase(found);
@@ -83,7 +89,8 @@ Arguments Arguments::take_rest() { return std::exchange(*this, Arguments()); }
 
 void Arguments::require_all_taken(std::string_view callee) const {
   require(!has_positional(), "'{}' was given more arguments than are supported", callee);
-  if (!named_.empty()) fail("'{}' does not take the argument '{}'", callee, named_.front().first);
+  if (named_.empty()) return;
+  fail("'{}' does not take the argument '{}'", callee, named_.front().first.text().bytes());
 }
 
 Builtin find_builtin(const BuiltinTable& table, std::string_view name) {

@@ -14,7 +14,7 @@ namespace thinbit::jinja {
 class Arguments {
  public:
   void add(Value value) { positional_.push_back(std::move(value)); }
-  void add(std::string_view name, Value value) { named_.emplace_back(name, std::move(value)); }
+  void add(Value name, Value value);
 
   // For one of many calls with the same arguments. Unlike plain copying, it counts as work.
   Arguments copy() const;
@@ -37,7 +37,7 @@ class Arguments {
  private:
   List positional_;
   size_t taken_ = 0;
-  std::vector<std::pair<std::string_view, Value>> named_;
+  std::vector<Dict::Entry> named_;
 };
 
 // A filter, test or method, applied to `self`.

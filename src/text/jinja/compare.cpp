@@ -30,6 +30,14 @@ int compare_texts(const Text& left, const Text& right) {
   return left.bytes().compare(right.bytes());  // UTF-8 sorts as its code points do
 }
 
+// Python compares these as sets.
+void refuse_sets(const Value& left, const Value& right) {
+  const auto is_set = [](const Value& value) {
+    return value.is(Kind::dict_keys) || value.is(Kind::dict_items);
+  };
+  require(!is_set(left) || !is_set(right), "comparing the views of dicts is not supported");
+}
+
 bool equal_dicts(const Dict& left, const Dict& right) {
   return left.entries().size() == right.entries().size() &&
          std::all_of(left.entries().begin(), left.entries().end(), [&](const Dict::Entry& entry) {
@@ -43,10 +51,7 @@ bool equal_dicts(const Dict& left, const Dict& right) {
 bool equal(const Value& left, const Value& right) {
   spend(1);
   if (left.is_number() && right.is_number()) return left.number() == right.number();
-  const auto is_set = [](const Value& value) {
-    return value.is(Kind::dict_keys) || value.is(Kind::dict_items);
-  };
-  require(!is_set(left) || !is_set(right), "comparing the views of dicts is not supported");
+  refuse_sets(left, right);
   if (left.kind() != right.kind()) return false;
   if (left.is(Kind::undefined) || left.shares_storage_with(right)) return true;
   if (left.is(Kind::string)) return compare_texts(left.text(), right.text()) == 0;
@@ -59,6 +64,7 @@ std::partial_ordering order(const Value& left, const Value& right) {
   spend(1);
   if (left.is_number() && right.is_number()) return left.number() <=> right.number();
   if (left.kind() != right.kind() || !left.is_indexed() || left.is(Kind::range)) {
+    refuse_sets(left, right);
     left.require_defined();
     right.require_defined();
     fail("cannot order values of types {} and {}", left.type_name(), right.type_name());

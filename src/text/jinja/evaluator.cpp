@@ -102,7 +102,15 @@ Value Evaluator::call(const Expression& expression, const Scope& scope) {
   for (size_t i = 1; i < expression.operands.size(); ++i) {
     const Expression& argument = expression.operands[i];
     if (argument.form == Form::keyword) {
-      arguments.add(argument.name, evaluate(argument.operands[0], scope));
+      arguments.add(argument.value, evaluate(argument.operands[0], scope));
+    } else if (argument.form == Form::unpacked_list) {
+      const Value list = evaluate(argument.operands[0], scope).iterate();
+      spend_bytes(list.length() * sizeof(Value));
+      for (const Value& item : list.items()) arguments.add(item);
+    } else if (argument.form == Form::unpacked_dict) {
+      const Value dict = evaluate(argument.operands[0], scope);
+      spend_bytes(dict.length() * sizeof(Dict::Entry));
+      for (const auto& [name, value] : dict.dict().entries()) arguments.add(name, value);
     } else {
       arguments.add(evaluate(argument, scope));
     }

@@ -34,7 +34,8 @@ class Evaluator {
   // The forms that need all of their operands.
   Value strict(const Expression& expression, List operands);
 
-  Dict globals_ = make_globals();
+  std::deque<Dict> namespace_store_;
+  Dict globals_ = make_globals(namespace_store_);
   const Dict& variables_;
   int& line_;
   int depth_ = 0;

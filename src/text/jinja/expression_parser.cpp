@@ -256,12 +256,14 @@ Expression ExpressionParser::test(Expression input) {
 Expression ExpressionParser::with_arguments(Expression call) {
   if (!tokens_.accept("(")) return call;
   while (!tokens_.accept(")")) {
-    require(!tokens_.at("*") && !tokens_.at("**"), "unpacking arguments with * is not supported");
-    if (tokens_.at("=", 1)) {
+    if (tokens_.at("*") || tokens_.at("**")) {
+      const Form form = tokens_.next().spelling == "*" ? Form::unpacked_list : Form::unpacked_dict;
+      attach(call, node(form, expression()));
+    } else if (tokens_.at("=", 1)) {
       const std::string& name = tokens_.expect_name();
       tokens_.next();
       Expression keyword = node(Form::keyword, expression());
-      keyword.name = name;
+      keyword.value = Value::string(name);
       attach(call, std::move(keyword));
     } else {
       require(call.operands.back().form != Form::keyword,

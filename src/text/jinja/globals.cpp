@@ -3,7 +3,6 @@
 #include <array>
 #include <chrono>
 #include <ctime>
-#include <deque>
 
 #include "base/error.h"
 #include "text/jinja/arguments.h"
@@ -50,18 +49,20 @@ Value dict_function(const Value& /*self*/, Arguments& arguments) {
 
 class NamespaceFunction : public Object {
  public:
+  explicit NamespaceFunction(std::deque<Dict>& store) : store_(store) {}
+
   std::string_view type_name() const override { return "function"; }
 
   Value call(Arguments& arguments) override {
     const Value initial = dict_function(Value(), arguments);
     arguments.require_all_taken("namespace");
-    auto made = std::make_shared<Namespace>(attributes_.emplace_back());
+    auto made = std::make_shared<Namespace>(store_.emplace_back());
     for (const auto& [name, value] : initial.dict().entries()) made->set(name, value);
     return Value(std::move(made));
   }
 
  private:
-  std::deque<Dict> attributes_;
+  std::deque<Dict>& store_;
 };
 
 Value raise_exception(const Value& /*self*/, Arguments& arguments) {
@@ -111,7 +112,7 @@ void Namespace::set(const Value& name, Value value) {
   attributes_.set(name, std::move(value));
 }
 
-Dict make_globals() {
+Dict make_globals(std::deque<Dict>& namespace_store) {
   static const BuiltinTable functions = {{"range", range_function},
                                          {"dict", dict_function},
                                          {"raise_exception", raise_exception},
@@ -123,7 +124,7 @@ Dict make_globals() {
   for (const auto& [name, function] : functions) {
     globals.set(name, bind_builtin(name, function, Value()));
   }
-  globals.set("namespace", Value(std::make_shared<NamespaceFunction>()));
+  globals.set("namespace", Value(std::make_shared<NamespaceFunction>(namespace_store)));
   return globals;
 }
 

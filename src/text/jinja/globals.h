@@ -1,7 +1,7 @@
 // The functions that every template can call, and the namespaces that one of them makes.
 #pragma once
 
-#include <memory>
+#include <deque>
 #include <string_view>
 
 #include "text/jinja/value.h"
@@ -9,7 +9,7 @@
 namespace thinbit::jinja {
 
 // The one mutable value. Namespaces can hold each other, in cycles or long chains, so their
-// attributes belong to the function that made them, and go when the rendering ends.
+// attributes belong to a store that goes when the rendering ends.
 class Namespace : public Object {
  public:
   explicit Namespace(Dict& attributes) : attributes_(attributes) {}
@@ -23,6 +23,6 @@ class Namespace : public Object {
 };
 
 // The functions by name, for one rendering.
-Dict make_globals();
+Dict make_globals(std::deque<Dict>& namespace_store);
 
 }  // namespace thinbit::jinja

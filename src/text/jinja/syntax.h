@@ -17,15 +17,17 @@ enum class Form : uint8_t {
   list,      // the items
   tuple,
   dict,       // key, value, key, value...
-  attribute,  // owner; name
+  attribute,  // owner; name, which a target has as its value too
   item,       // owner, key
   slice,      // owner, start, stop, step
   call,       // function, arguments...
   filter,     // input, arguments...; name
   test,
-  keyword,   // an argument's value; name
-  captured,  // what the body of a set or filter block wrote
-  negative,  // the operand
+  keyword,        // an argument; its name is the value
+  unpacked_list,  // *operand, as an argument
+  unpacked_dict,  // **operand
+  captured,       // what the body of a set or filter block wrote
+  negative,       // the operand
   positive,
   logical_not,
   // A chain is one node, with an operator between each two operands, so its length is no depth.
