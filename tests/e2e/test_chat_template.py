@@ -94,7 +94,7 @@ def test_the_real_template(thinbit, real_model, tmp_path):
         path.write_text(json.dumps(request))
         command = "tokenize", real_model, "--chat", path
         if name in ("null_content", "content_parts"):
-            with pytest.raises(Exception, match="content|concatenate"):
+            with pytest.raises(Exception, match=r"content|concatenate"):
                 apply(reference, request)
             assert "chat template" in thinbit.error(*command)
         else:
