@@ -29,6 +29,7 @@ Template::Template(std::string_view source, std::string name) : name_(std::move(
     require(source.size() <= max_source_bytes, "the template is larger than {} MiB",
             max_source_bytes >> 20);
     require_utf8(source);
+    require(trimmed_size(source) > 0, "the template is empty");
     require(source.find('\0') == std::string_view::npos,
             "the template has a NUL byte; it must be saved as UTF-8");
     line = 1;
