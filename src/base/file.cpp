@@ -27,10 +27,8 @@ ssize_t until_uninterrupted(const Call& call) {
   return result;
 }
 
-}  // namespace
-
-std::string read_file(const std::filesystem::path& path, int64_t max_bytes) {
-  const File file(path, O_RDONLY);
+std::string read_all(const File& file, int64_t max_bytes) {
+  const std::filesystem::path& path = file.path();
   const auto check_size = [&](int64_t size) {
     if (size > max_bytes) fail("{} is larger than the limit of {} bytes", path.string(), max_bytes);
   };
@@ -49,6 +47,18 @@ std::string read_file(const std::filesystem::path& path, int64_t max_bytes) {
     bytes.append(piece.data(), count);
   }
 }
+
+}  // namespace
+
+std::string read_file(const std::filesystem::path& path, int64_t max_bytes) {
+  return read_all(File(path, O_RDONLY), max_bytes);
+}
+
+std::string read_standard_input(int64_t max_bytes) {
+  return read_all(File::standard_input(), max_bytes);
+}
+
+File File::standard_input() { return {dup(STDIN_FILENO), "standard input"}; }
 
 void refuse_lfs_pointer(std::string_view start, const std::filesystem::path& path) {
   require(!start.starts_with("version https://git-lfs"),

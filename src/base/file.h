@@ -14,6 +14,7 @@ inline constexpr int64_t max_read_bytes = int64_t{1} << 30;
 
 // The file's bytes, unchanged. Pipes work too.
 std::string read_file(const std::filesystem::path& path, int64_t max_bytes = max_read_bytes);
+std::string read_standard_input(int64_t max_bytes = max_read_bytes);
 
 // A clone made without Git LFS holds small text files in place of the large ones. Throws if
 // `start`, the first bytes of `path`, belong to one of them.
@@ -29,6 +30,7 @@ class File {
   explicit File(const std::filesystem::path& path);
   // Takes the flags of open(2).
   File(std::filesystem::path path, int flags);
+  static File standard_input();
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
@@ -47,6 +49,9 @@ class File {
   [[noreturn]] void fail_to(std::string_view action) const;
 
  private:
+  File(int descriptor, std::filesystem::path path)
+      : path_(std::move(path)), descriptor_(descriptor) {}
+
   std::filesystem::path path_;
   int descriptor_;
 };

@@ -1,9 +1,9 @@
 // Runs a list of stages, each a number of independent tasks, with one wake-up for the whole list.
 //
 // A stage ends when its tasks are done, not when every thread has arrived. So a thread that the
-// system has put aside holds up nobody unless it is inside a task, and too many threads cost little.
-// Each thread walks its own contiguous share of a stage, which keeps its reads of memory in one
-// stream, and then takes from the others' shares.
+// system has put aside holds up nobody unless it is inside a task, and too many threads cost
+// little. Each thread walks its own contiguous share of a stage, which keeps its reads of memory in
+// one stream, and then takes from the others' shares.
 #pragma once
 
 #include <atomic>

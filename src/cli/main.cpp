@@ -20,8 +20,13 @@ int run_program(int argc, char** argv) {
   CLI::App app("thinbit compiles and runs low-bit neural networks on CPUs.", "thinbit");
   app.set_version_flag("--version", "thinbit " THINBIT_VERSION);
   app.require_subcommand(1);
+  add_run_verb(app);
   add_cache_verbs(app);
   add_tokenize_verb(app);
+  add_infer_verb(app);
+  add_inspect_verb(app);
+  add_eval_verb(app);
+  add_bench_verb(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -5,7 +5,12 @@
 
 namespace thinbit {
 
+void add_bench_verb(CLI::App& app);
 void add_cache_verbs(CLI::App& app);
+void add_eval_verb(CLI::App& app);
+void add_infer_verb(CLI::App& app);
+void add_inspect_verb(CLI::App& app);
+void add_run_verb(CLI::App& app);
 void add_tokenize_verb(CLI::App& app);
 
 // Adds a subcommand with the --json flag that every verb has.

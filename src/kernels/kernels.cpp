@@ -36,7 +36,8 @@ std::vector<const Kernels*> probe_cpu() {
 
 int64_t matmul_scratch_bytes(const PanelLayout& layout) {
   if (!layout.format.is_integer()) return 0;
-  return PanelLayout({Encoding::int8, layout.format.group}, layout.inputs).matrix_bytes(channel_unit);
+  return PanelLayout({Encoding::int8, layout.format.group}, layout.inputs)
+      .matrix_bytes(channel_unit);
 }
 
 int64_t attend_scratch_bytes(const CacheLayout& cache) {

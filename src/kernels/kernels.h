@@ -38,7 +38,8 @@ struct Matmul {
   int64_t columns = 0;  // Of the output.
 };
 
-// Causal attention of one KV head of one sequence. Query row r is head r % heads of token r / heads.
+// Causal attention of one KV head of one sequence. Query row r is head r % heads of token r /
+// heads.
 struct Attend {
   CacheLayout cache;
   std::byte* const* blocks = nullptr;

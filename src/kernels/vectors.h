@@ -56,7 +56,9 @@ struct Simd {
   }
 
   THINBIT_INLINE static Floats splat(float value) { return value - Floats{}; }
-  THINBIT_INLINE static Words splat_word(const void* from) { return load<uint32_t>(from) + Words{}; }
+  THINBIT_INLINE static Words splat_word(const void* from) {
+    return load<uint32_t>(from) + Words{};
+  }
   THINBIT_INLINE static Floats abs(Floats x) { return Floats(Words(x) & 0x7fffffff); }
 
   THINBIT_INLINE static Ints lane_numbers() {

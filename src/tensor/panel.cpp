@@ -95,7 +95,9 @@ struct Channel {
   int64_t f32(int64_t input) const { return panel + input * chunk_bytes + lane * 4; }
   int64_t bf16(int64_t input) const { return f32(input / 2) + input % 2 * 2; }
   int64_t channel_scale() const { return panel + lane * 4; }
-  int64_t group_scale(int64_t group) const { return panel + layout.scales_offset(group) + lane * 2; }
+  int64_t group_scale(int64_t group) const {
+    return panel + layout.scales_offset(group) + lane * 2;
+  }
   int64_t codes(int64_t group) const { return panel + layout.codes_offset(group) + lane * 4; }
 
   const PanelLayout& layout;

@@ -54,7 +54,9 @@ struct WeightFormat {
   bool rotated = false;
 
   bool is_integer() const { return encoding != Encoding::f32 && encoding != Encoding::bf16; }
-  bool is_bounded() const { return encoding == Encoding::int8_bounded || encoding == Encoding::int4; }
+  bool is_bounded() const {
+    return encoding == Encoding::int8_bounded || encoding == Encoding::int4;
+  }
   int bits() const;
   std::string name() const;
   bool operator==(const WeightFormat&) const = default;

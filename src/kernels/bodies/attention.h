@@ -103,7 +103,7 @@ class AttentionBody {
       for (int i = 0; i < used; i += lanes) {
         const auto slots = S::lane_numbers() + i;
         S::store(scores + i, ((slots >= begin) & (slots < end)) ? S::load(scores + i)
-                                                              : S::splat(-__builtin_inff()));
+                                                                : S::splat(-__builtin_inff()));
       }
     }
     Floats peak = S::splat(peaks_[row]);

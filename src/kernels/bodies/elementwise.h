@@ -14,8 +14,9 @@ class Elementwise {
  public:
   THINBIT_INLINE static Floats activated(Activation kind, Floats x) {
     // Both are x times a sigmoid, since (1 + tanh(u)) / 2 = sigmoid(2 u).
-    const Floats argument =
-        kind == Activation::silu ? x : x * Isa::fma(x * x, S::splat(0.0713548163F), S::splat(1.59576912F));
+    const Floats argument = kind == Activation::silu ? x
+                                                     : x * Isa::fma(x * x, S::splat(0.0713548163F),
+                                                                    S::splat(1.59576912F));
     return x / (1 + S::exp(-argument));
   }
 

@@ -55,7 +55,8 @@ struct Int4Codec : BoundedInt8Codec<Isa> {
   THINBIT_INLINE static Words decode(const std::byte* block, int step) {
     constexpr auto table = repeated_levels();
     const Words pairs = BoundedInt8Codec<Isa>::decode(block, step / 2);
-    return Isa::look_up(Simd<Isa>::template load<Words>(&table), pairs >> step % 2 * 4 & 0x0f0f0f0f);
+    return Isa::look_up(Simd<Isa>::template load<Words>(&table),
+                        pairs >> step % 2 * 4 & 0x0f0f0f0f);
   }
 
  private:

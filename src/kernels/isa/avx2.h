@@ -15,7 +15,9 @@ struct Avx2 : VectorTypes<8> {
   static constexpr bool has_short_sums = true;
   static constexpr bool has_bf16_dot = false;
 
-  THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+  THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) {
+    return _mm256_fmadd_ps(a, b, c);
+  }
 
   THINBIT_INLINE static Words dot_bounded(Words sums, Words weights, Words inputs) {
     return Words(_mm256_add_epi16(__m256i(sums), __m256i(pair_sums(weights, inputs))));

@@ -15,7 +15,9 @@ struct Avx512 : VectorTypes<16> {
   static constexpr bool has_short_sums = false;
   static constexpr bool has_bf16_dot = Bf16;
 
-  THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+  THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) {
+    return _mm512_fmadd_ps(a, b, c);
+  }
 
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
     return Words(_mm512_dpbusd_epi32(__m512i(sums), __m512i(weights), __m512i(inputs)));

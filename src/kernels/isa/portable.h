@@ -28,7 +28,9 @@ struct Portable : VectorTypes<4> {
     return Words(Shorts(sums) + (Shorts(weights) & 255) * low + (Shorts(weights) >> 8) * high);
   }
   // The 32-bit total of each lane of dot_bounded.
-  THINBIT_INLINE static Ints widen(Words sums) { return (Ints(sums << 16) >> 16) + (Ints(sums) >> 16); }
+  THINBIT_INLINE static Ints widen(Words sums) {
+    return (Ints(sums << 16) >> 16) + (Ints(sums) >> 16);
+  }
   // With 32-bit sums. Each two inputs must add up to at most 128 in magnitude.
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
     return sums + Words(widen(dot_bounded(Words{}, weights, inputs)));
@@ -51,7 +53,8 @@ struct Portable : VectorTypes<4> {
 
   // Stores four vectors of values from -127 to 127 as bytes.
   THINBIT_INLINE static void store_bytes(const Ints* values, std::byte* to) {
-    for (int i = 0; i < 4 * lanes; ++i) to[i] = static_cast<std::byte>(values[i / lanes][i % lanes]);
+    for (int i = 0; i < 4 * lanes; ++i)
+      to[i] = static_cast<std::byte>(values[i / lanes][i % lanes]);
   }
 
   // Keeps a value in a register at this point, so that the compiler cannot reorder a chain of sums

@@ -1,0 +1,1 @@
+thinbit_layer(engine thinbit_frontends thinbit_passes thinbit_quantize thinbit_generate thinbit_hub)

@@ -1,0 +1,1 @@
+thinbit_layer(frontends thinbit_ops thinbit_formats)

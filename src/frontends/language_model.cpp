@@ -1,0 +1,57 @@
+#include "frontends/language_model.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "frontends/models/architectures.h"
+
+namespace thinbit {
+namespace {
+
+struct Architecture {
+  std::string_view model_type;
+  void (*build)(ModelBuilder&);
+  int64_t default_context;
+};
+
+constexpr std::array<Architecture, 6> architectures = {{
+    {"gemma3_text", build_gemma3, 131072},
+    {"lfm2", build_lfm2, 128000},
+    {"llama", build_llama, 2048},
+    {"mistral", build_mistral, 131072},
+    {"qwen2", build_qwen2, 32768},
+    {"qwen3", build_qwen3, 32768},
+}};
+
+const Architecture& architecture_of(const Config& config) {
+  const std::string type = config.text("model_type");
+  std::string known;
+  for (const Architecture& architecture : architectures) {
+    if (architecture.model_type == type) return architecture;
+    known += (known.empty() ? "" : ", ") + std::string(architecture.model_type);
+  }
+  fail("{}: unknown architecture '{}'; thinbit runs {}", config.source(), type, known);
+}
+
+}  // namespace
+
+LanguageModel import_language_model(const std::filesystem::path& folder, Encoding cache) {
+  const Config config = Config::from_file(folder / "config.json");
+  const Architecture& architecture = architecture_of(config);
+  if (config.has("quantization_config")) config.refuse("quantization_config");
+  // A classifier or a reward model has the same model_type, and no output head.
+  for (const std::string& name : config.texts("architectures")) {
+    if (name.find("Classification") != std::string::npos) config.refuse("architectures");
+  }
+
+  LanguageModel model;
+  model.architecture = architecture.model_type;
+  model.context = config.size("max_position_embeddings", architecture.default_context);
+  ModelBuilder builder(model, config, folder, cache);
+  architecture.build(builder);
+  model.graph.tidy();
+  return model;
+}
+
+}  // namespace thinbit

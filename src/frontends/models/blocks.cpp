@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include "frontends/models/builder.h"
+#include "ops/attention.h"
+#include "ops/elementwise.h"
+#include "ops/linear.h"
+#include "ops/rope.h"
+#include "ops/sources.h"
+
+namespace thinbit {
+
+Node* ModelBuilder::add(Node* a, Node* b) { return graph.make<Add>({a, b}); }
+Node* ModelBuilder::multiply(Node* a, Node* b) { return graph.make<Mul>({a, b}); }
+
+Node* ModelBuilder::scale(Node* x, const std::string& label, float factor) {
+  const auto fill = [factor](int64_t /*row*/, std::span<float> values) {
+    std::ranges::fill(values, factor);
+  };
+  return multiply(x,
+                  graph.make<Constant>({}, label, Type{Element::f32, {}, x->type.columns}, fill));
+}
+
+Node* ModelBuilder::linear(Node* x, const std::string& name, int64_t channels, bool bias) {
+  Node* product = graph.make<Linear>({x, matrix(name + ".weight", channels, x->type.columns)});
+  return bias ? add(product, row(name + ".bias", {channels})) : product;
+}
+
+Node* ModelBuilder::norm(Node* x, const std::string& name, int64_t norm_width) {
+  const auto shift = [offset = norm_spec.weight_offset](std::span<float> values) {
+    for (float& value : values) value += offset;
+  };
+  Node* weight = row(name + ".weight", {norm_width > 0 ? norm_width : width}, shift);
+  return graph.make<RmsNorm>({x, weight}, norm_spec.epsilon);
+}
+
+Node* ModelBuilder::rope_table(const RopeSource& source, int64_t head_width) {
+  Rotation rotation = read_rotation(config, source, head_width, model_.context);
+  model_.context = std::max(model_.context, rotation.context);
+  return graph.make<RopeTable>({positions_}, std::move(rotation.frequencies), rotation.gain);
+}
+
+Node* ModelBuilder::attention(Node* x, const std::string& name, const AttentionSpec& spec) {
+  const auto project = [&](const std::string& part, int64_t heads) {
+    return linear(x, name + part + "_proj", heads * spec.head_width, spec.input_bias);
+  };
+  const auto rotated = [&](const std::string& part, int64_t heads) {
+    Node* y = project(part, heads);
+    if (!spec.head_norm_suffix.empty()) {
+      y = norm(y, name + part + spec.head_norm_suffix, spec.head_width);
+    }
+    return graph.make<Rope>({y, spec.rope_table});
+  };
+  Node* queries = rotated("q", spec.heads);
+  Node* keys = rotated("k", spec.kv_heads);
+  Node* values = project("v", spec.kv_heads);
+  const CacheShape shape{CacheLayout(cache_, spec.head_width), spec.kv_heads};
+  Node* cache = graph.make<State>({}, name + "cache", shape.block_bytes());
+  cache = graph.make<CacheWrite>({cache, keys, values}, shape);
+  Node* mixed = graph.make<Attention>({queries, cache}, shape, spec.scale, spec.window);
+  return linear(mixed, name + spec.output_name, width, spec.output_bias);
+}
+
+Node* ModelBuilder::gated_mlp(Node* x, const std::string& name, const GatedMlpSpec& spec) {
+  Node* gate = linear(x, name + spec.gate_name, spec.width, spec.bias);
+  Node* up = linear(x, name + spec.up_name, spec.width, spec.bias);
+  return linear(multiply(graph.make<Activate>({gate}, spec.activation), up), name + spec.down_name,
+                width, spec.bias);
+}
+
+}  // namespace thinbit

@@ -1,0 +1,89 @@
+// The blocks that architectures are made of. Each emits unfused ops, and checks the shapes of its
+// tensors against the configuration. Names are those of the checkpoint, without ".weight".
+#pragma once
+
+#include <functional>
+
+#include "formats/checkpoint.h"
+#include "frontends/config.h"
+#include "frontends/language_model.h"
+#include "frontends/models/rope_scaling.h"
+#include "kernels/kernels.h"
+
+namespace thinbit {
+
+struct NormSpec {
+  float epsilon;
+  float weight_offset = 0;  // Gemma stores the weight less one.
+};
+
+struct AttentionSpec {
+  int64_t heads;
+  int64_t kv_heads;
+  int64_t head_width;
+  float scale;
+  Node* rope_table = nullptr;
+  int64_t window = 0;
+  bool input_bias = false;
+  bool output_bias = false;
+  // Norms each head of the queries and keys, with the tensors q<suffix> and k<suffix>.
+  std::string head_norm_suffix = {};
+  std::string output_name = "o_proj";
+};
+
+struct GatedMlpSpec {
+  int64_t width;
+  Activation activation;
+  bool bias = false;
+  std::string gate_name = "gate_proj";
+  std::string up_name = "up_proj";
+  std::string down_name = "down_proj";
+};
+
+class ModelBuilder {
+ public:
+  ModelBuilder(LanguageModel& model, Config model_config, const std::filesystem::path& folder,
+               Encoding cache);
+
+  // From the keys that most architectures share.
+  AttentionSpec attention_spec(std::optional<int64_t> default_head_width = {}) const;
+  Activation activation(const std::string& key, const std::string& fallback) const;
+  // The config's layer_types, each one of `allowed`; or else what `fallback` gives for each layer.
+  std::vector<std::string> layer_types(const std::vector<std::string>& allowed,
+                                       const std::function<std::string(int64_t)>& fallback) const;
+  static std::string layer_name(int64_t layer);
+
+  // The tensor as one constant row. `adjust` may change its values.
+  Node* row(const std::string& tensor, const Shape& shape,
+            const std::function<void(std::span<float>)>& adjust = {});
+  Node* add(Node* a, Node* b);
+  Node* multiply(Node* a, Node* b);
+  Node* scale(Node* x, const std::string& label, float factor);
+  Node* linear(Node* x, const std::string& name, int64_t channels, bool bias);
+  Node* norm(Node* x, const std::string& name, int64_t norm_width = 0);
+  Node* rope_table(const RopeSource& source, int64_t head_width);
+  Node* attention(Node* x, const std::string& name, const AttentionSpec& spec);
+  Node* gated_mlp(Node* x, const std::string& name, const GatedMlpSpec& spec);
+
+  Node* embed();
+  void finish(Node* x, const std::string& norm_name, bool tied_by_default);
+
+  Graph& graph;
+  const Config config;
+  const int64_t width;
+  const int64_t layers;
+  NormSpec norm_spec{0};
+
+ private:
+  const TensorInfo& claim(const std::string& tensor, const Shape& shape);
+  Node* matrix(const std::string& tensor, int64_t rows, int64_t columns);
+  bool head_is_tied(bool by_default) const;
+
+  LanguageModel& model_;
+  std::shared_ptr<const Checkpoint> checkpoint_;
+  Encoding cache_;
+  Node* positions_;
+  Node* embedding_table_ = nullptr;
+};
+
+}  // namespace thinbit

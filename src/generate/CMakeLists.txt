@@ -1,0 +1,1 @@
+thinbit_layer(generate thinbit_runtime thinbit_text)

@@ -1,0 +1,1 @@
+thinbit_layer(ir thinbit_tensor)

@@ -1,0 +1,45 @@
+// The type of a value in a graph. Every value is a matrix.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "tensor/weight_format.h"
+
+namespace thinbit {
+
+// A number of rows that is known only at run time. Position is data, never shape.
+enum class Symbol : uint8_t {
+  none,
+  tokens,   // A row for each new token, of any number of sequences.
+  outputs,  // The last few of each sequence's new tokens: those whose results are wanted.
+};
+inline constexpr int symbol_count = 3;
+
+struct Dim {
+  Symbol symbol = Symbol::none;
+  int64_t size = 1;  // If there is no symbol.
+
+  bool operator==(const Dim&) const = default;
+};
+
+enum class Element : uint8_t {
+  f32,
+  i32,
+  state,  // A part of each block of a sequence's memory; `columns` is its size in bytes.
+};
+
+struct Type {
+  Element element = Element::f32;
+  Dim rows;
+  int64_t columns = 0;
+  // A constant with this is stored in panels; other values are rows packed for such weights.
+  std::optional<WeightFormat> packing = std::nullopt;
+
+  bool is_plain_f32() const { return element == Element::f32 && !packing; }
+  std::string text() const;
+  bool operator==(const Type&) const = default;
+};
+
+}  // namespace thinbit

@@ -1,0 +1,1 @@
+thinbit_layer(ops thinbit_ir thinbit_kernels)

@@ -1,0 +1,147 @@
+#include "ops/attention.h"
+
+#include <algorithm>
+
+#include "base/sizes.h"
+
+namespace thinbit {
+namespace {
+
+void require_cache(const Type& state, const CacheShape& shape) {
+  require(state.element == Element::state && state.columns == shape.block_bytes(),
+          "the state is not this cache");
+}
+
+class CacheWriteStep final : public Step {
+ public:
+  CacheWriteStep(const CacheShape& shape, Binding binding)
+      : shape_(shape), inputs_(std::move(binding.inputs)) {}
+
+  int plan(const Batch& batch) noexcept override {
+    task_heads_ = batch.rows({Symbol::tokens}) < 8 ? shape_.heads : 1;
+    return static_cast<int>(shape_.heads / task_heads_);
+  }
+
+  void run(const Batch& batch, int task, std::byte* /*scratch*/) const noexcept override {
+    const CacheLayout& layout = shape_.layout;
+    for (int64_t head = task * task_heads_; head < (task + 1) * task_heads_; ++head) {
+      const int64_t offset = inputs_[0].block_offset + head * layout.head_bytes;
+      for (const Segment& segment : batch.tokens) {
+        for (int64_t i = 0; i < segment.rows; ++i) {
+          const int64_t position = segment.position + i;
+          layout.store(inputs_[1].row(segment.first_row + i) + head * layout.width,
+                       inputs_[2].row(segment.first_row + i) + head * layout.width,
+                       position % block_tokens, segment.blocks[position / block_tokens] + offset);
+        }
+      }
+    }
+  }
+
+ private:
+  CacheShape shape_;
+  std::vector<Buffer> inputs_;
+  int64_t task_heads_ = 1;
+};
+
+class AttentionStep final : public Step {
+ public:
+  AttentionStep(const Attend& attend, int64_t kv_heads, Binding binding)
+      : attend_(attend), kv_heads_(kv_heads), binding_(std::move(binding)) {}
+
+  int64_t scratch_bytes() const override { return attend_scratch_bytes(attend_.cache); }
+
+  int plan(const Batch& batch) noexcept override {
+    const Dim dim = binding_.result.type.rows;
+    // With fewer KV heads than threads, the query heads of one are shared out.
+    task_rows_ = std::clamp<int64_t>(
+        divide_up(batch.rows(dim) * attend_.heads * kv_heads_, binding_.threads), 1,
+        max_attend_rows);
+    pieces_ = 0;
+    for (const Segment& segment : batch.segments(dim)) pieces_ += pieces_of(segment);
+    return static_cast<int>(pieces_ * kv_heads_);
+  }
+
+  void run(const Batch& batch, int task, std::byte* scratch) const noexcept override {
+    const int64_t head = task / pieces_;
+    // Late rows cost the most, so they go first.
+    int64_t piece = pieces_ - 1 - task % pieces_;
+    const Segment* segment = batch.segments(binding_.result.type.rows).data();
+    for (; piece >= pieces_of(*segment); ++segment) piece -= pieces_of(*segment);
+
+    Attend attend = attend_;
+    const int64_t column = head * attend.heads * attend.cache.width;
+    attend.blocks = segment->blocks;
+    attend.head_offset = binding_.inputs[1].block_offset + head * attend.cache.head_bytes;
+    attend.position = segment->position;
+    attend.queries = binding_.inputs[0].row(segment->first_row) + column;
+    attend.output = binding_.result.row(segment->first_row) + column;
+    const int64_t end = std::min(segment->rows * attend.heads, (piece + 1) * task_rows_);
+    binding_.kernels->attend(attend, {piece * task_rows_, end}, scratch);
+  }
+
+  Cost cost(const Batch& batch) const override {
+    const auto seen = [&](int64_t end, int64_t rows) {
+      return attend_.window > 0 ? std::min(end, attend_.window + rows - 1) : end;
+    };
+    int64_t pairs = 0;
+    int64_t tokens = 0;
+    for (const Segment& segment : batch.segments(binding_.result.type.rows)) {
+      for (int64_t i = 1; i <= segment.rows; ++i) pairs += seen(segment.position + i, 1);
+      if (segment.rows > 0) tokens += seen(segment.position + segment.rows, segment.rows);
+    }
+    return {
+        .float_macs = static_cast<double>(2 * pairs * binding_.result.type.columns),
+        .bytes = static_cast<double>(tokens * kv_heads_ * attend_.cache.head_bytes) / block_tokens};
+  }
+
+ private:
+  int64_t pieces_of(const Segment& segment) const {
+    return divide_up(segment.rows * attend_.heads, task_rows_);
+  }
+
+  Attend attend_;
+  int64_t kv_heads_;
+  Binding binding_;
+  int64_t task_rows_ = 1;
+  int64_t pieces_ = 0;
+};
+
+}  // namespace
+
+Type CacheWrite::result_type(std::span<const Type> inputs) const {
+  require_inputs(inputs, 3);
+  require_cache(inputs[0], shape_);
+  for (const Type& type : inputs.subspan(1)) {
+    require_floats(type, {Symbol::tokens}, shape_.heads * shape_.layout.width);
+  }
+  return inputs[0];
+}
+
+std::unique_ptr<Step> CacheWrite::bind(Binding binding) const {
+  return std::make_unique<CacheWriteStep>(shape_, std::move(binding));
+}
+
+std::string Attention::attributes() const {
+  return window_ > 0 ? fmt::format("window {}", window_) : "";
+}
+
+Type Attention::result_type(std::span<const Type> inputs) const {
+  require_inputs(inputs, 2);
+  require_cache(inputs[1], shape_);
+  require(inputs[0].is_plain_f32() && inputs[0].rows.symbol != Symbol::none &&
+              inputs[0].columns % (shape_.heads * shape_.layout.width) == 0,
+          "the query heads must be a multiple of the {} KV heads", shape_.heads);
+  return inputs[0];
+}
+
+std::unique_ptr<Step> Attention::bind(Binding binding) const {
+  const Attend attend{.cache = shape_.layout,
+                      .heads = binding.result.type.columns / (shape_.heads * shape_.layout.width),
+                      .window = window_,
+                      .scale = scale_,
+                      .query_stride = binding.inputs[0].float_stride(),
+                      .output_stride = binding.result.float_stride()};
+  return std::make_unique<AttentionStep>(attend, shape_.heads, std::move(binding));
+}
+
+}  // namespace thinbit

@@ -1,0 +1,126 @@
+#include "ops/linear.h"
+
+#include <algorithm>
+
+#include "base/sizes.h"
+#include "ops/elementwise.h"
+
+namespace thinbit {
+namespace {
+
+// With few rows, a task reads at least this much of the weights.
+constexpr int64_t bytes_per_task = 32768;
+// Rows are cut up too if the strips alone would leave a thread with fewer tasks than this.
+constexpr int64_t tasks_per_thread = 8;
+
+class LinearStep final : public Step {
+ public:
+  LinearStep(const Epilogue& epilogue, const Binding& binding)
+      : kernels_(*binding.kernels), threads_(binding.threads), dim_(binding.result.type.rows) {
+    const Buffer& x = binding.inputs[0];
+    const Buffer& weights = binding.inputs[1];
+    require(x.type.packing.has_value(), "the input of a Linear must be packed");
+    channels_ = weights.type.rows.size;
+    matmul_ = {.layout = PanelLayout(*x.type.packing, x.type.columns),
+               .weights = weights.data,
+               .inputs = x.data,
+               .input_stride = x.stride,
+               .bias = epilogue.has_bias ? binding.inputs[2].row(0) : nullptr,
+               .gate = epilogue.gate,
+               .residual = epilogue.has_residual ? binding.inputs.back().row(0) : nullptr,
+               .residual_stride = binding.inputs.back().float_stride(),
+               .output = binding.result.row(0),
+               .output_stride = binding.result.float_stride(),
+               .columns = binding.result.type.columns};
+  }
+
+  int64_t scratch_bytes() const override { return matmul_scratch_bytes(matmul_.layout); }
+
+  int plan(const Batch& batch) noexcept override {
+    rows_ = batch.rows(dim_);
+    if (rows_ == 0) return 0;
+    const int64_t strip = kernels_.strip_channels;
+    const int64_t tiles = divide_up(rows_, kernels_.tile_rows);
+    const int64_t strip_bytes = strip / panel_channels * matmul_.layout.panel_bytes;
+    task_channels_ = strip * divide_up(bytes_per_task, strip_bytes * tiles);
+    const int64_t channel_tasks = divide_up(channels_, task_channels_);
+    // Each part of the rows unpacks the weights again, so the parts stay tall.
+    const int64_t parts =
+        std::min(divide_up(tasks_per_thread * threads_, channel_tasks), divide_up(tiles, 16));
+    task_rows_ = divide_up(tiles, parts) * kernels_.tile_rows;
+    row_tasks_ = divide_up(rows_, task_rows_);
+    return static_cast<int>(channel_tasks * row_tasks_);
+  }
+
+  void run(const Batch& /*batch*/, int task, std::byte* scratch) const noexcept override {
+    const int64_t row = task % row_tasks_ * task_rows_;
+    const int64_t channel = task / row_tasks_ * task_channels_;
+    kernels_.matmul(matmul_, {row, std::min(rows_, row + task_rows_)},
+                    {channel, std::min(channels_, channel + task_channels_)}, scratch);
+  }
+
+  Cost cost(const Batch& batch) const override {
+    if (batch.rows(dim_) == 0) return {};
+    const PanelLayout& layout = matmul_.layout;
+    Cost cost{.bytes =
+                  static_cast<double>(divide_up(channels_, panel_channels) * layout.panel_bytes)};
+    (layout.format.is_integer() ? cost.integer_macs : cost.float_macs) =
+        static_cast<double>(batch.rows(dim_) * channels_ * layout.inputs);
+    return cost;
+  }
+
+ private:
+  const Kernels& kernels_;
+  int threads_;
+  Dim dim_;
+  int64_t channels_ = 0;
+  Matmul matmul_;
+  int64_t rows_ = 0;
+  int64_t task_rows_ = 0;
+  int64_t task_channels_ = 0;
+  int64_t row_tasks_ = 0;
+};
+
+}  // namespace
+
+std::string Linear::attributes() const {
+  std::string text = epilogue.has_bias ? "+bias" : "";
+  if (epilogue.gate != Activation::none) text += "+" + activation_name(epilogue.gate) + "Gate";
+  return epilogue.has_residual ? text + "+residual" : text;
+}
+
+Type Linear::result_type(std::span<const Type> inputs) const {
+  require_inputs(inputs, 2 + (epilogue.has_bias ? 1 : 0) + (epilogue.has_residual ? 1 : 0));
+  const Type& x = inputs[0];
+  const Type& weights = inputs[1];
+  require(weights.packing && weights.rows.symbol == Symbol::none, "needs a weight matrix");
+  require(x.element == Element::f32 && x.columns == weights.columns &&
+              (!x.packing || x.packing == weights.packing),
+          "the input does not fit the weights");
+  int64_t columns = weights.rows.size;
+  if (epilogue.has_bias) require_floats(inputs[2], {}, columns);
+  if (epilogue.gate != Activation::none) {
+    // The last pair of panels may be partly filled; the first of the two is padded.
+    const int64_t pairs = divide_up(columns, 2 * panel_channels);
+    columns -= pairs * panel_channels;
+    require(columns > (pairs - 1) * panel_channels, "a gate needs pairs of panels");
+  }
+  if (epilogue.has_residual) require_floats(inputs.back(), x.rows, columns);
+  return {Element::f32, x.rows, columns};
+}
+
+std::unique_ptr<Step> Linear::bind(Binding binding) const {
+  return std::make_unique<LinearStep>(epilogue, binding);
+}
+
+Type Pack::result_type(std::span<const Type> inputs) const {
+  require_inputs(inputs, 1);
+  require_floats(inputs[0], inputs[0].rows, layout_.inputs);
+  return {Element::f32, inputs[0].rows, layout_.inputs, layout_.format};
+}
+
+void Pack::apply(const RowCall& call) const noexcept {
+  call.kernels.pack(layout_, call.first, reinterpret_cast<std::byte*>(call.result));
+}
+
+}  // namespace thinbit

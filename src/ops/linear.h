@@ -1,0 +1,49 @@
+// Products with constant weights.
+#pragma once
+
+#include "ops/row_op.h"
+
+namespace thinbit {
+
+// What a Linear does to its sums before it stores them. In simple ops, it is
+//
+//   y = Linear(x, weights)
+//   y = Add(y, bias)                                       if has_bias
+//   y = Mul(Activate(even panels of y), odd panels of y)   if there is a gate
+//   y = Add(y, residual)                                   if has_residual
+struct Epilogue {
+  bool has_bias = false;
+  Activation gate = Activation::none;
+  bool has_residual = false;
+
+  // Whether nothing follows the bias, so that the columns are still the weights' channels.
+  bool is_affine() const { return gate == Activation::none && !has_residual; }
+};
+
+// (x, weights [channels, inputs], bias if any, residual if any). It runs only on a packed x.
+class Linear final : public Operator {
+ public:
+  explicit Linear(Epilogue fused = {}) : epilogue(fused) {}
+  std::string name() const override { return "Linear"; }
+  std::string attributes() const override;
+  Type result_type(std::span<const Type> inputs) const override;
+  std::unique_ptr<Step> bind(Binding binding) const override;
+  bool follows_rows_of(size_t /*input*/) const override { return true; }
+
+  const Epilogue epilogue;
+};
+
+// Puts rows into the form that weights of a format multiply with.
+class Pack final : public RowOp {
+ public:
+  Pack(WeightFormat format, int64_t columns) : layout_(format, columns) {}
+  std::string name() const override { return "Pack"; }
+  Type result_type(std::span<const Type> inputs) const override;
+  bool keeps_type() const override { return false; }
+  void apply(const RowCall& call) const noexcept override;
+
+ private:
+  PanelLayout layout_;
+};
+
+}  // namespace thinbit

@@ -1,0 +1,31 @@
+// Rotary position embedding.
+#pragma once
+
+#include "ops/row_op.h"
+
+namespace thinbit {
+
+// (positions) -> for each row, the cosines of position x frequency, then the sines, times `gain`.
+class RopeTable final : public RowOp {
+ public:
+  RopeTable(std::vector<float> frequencies, float gain)
+      : frequencies_(std::move(frequencies)), gain_(gain) {}
+  std::string name() const override { return "RopeTable"; }
+  Type result_type(std::span<const Type> inputs) const override;
+  bool keeps_type() const override { return false; }
+  void apply(const RowCall& call) const noexcept override;
+
+ private:
+  std::vector<float> frequencies_;
+  float gain_;
+};
+
+// (x, table). In each head, which is as wide as the table, column i turns with column i + half.
+class Rope final : public RowOp {
+ public:
+  std::string name() const override { return "Rope"; }
+  Type result_type(std::span<const Type> inputs) const override;
+  void apply(const RowCall& call) const noexcept override;
+};
+
+}  // namespace thinbit

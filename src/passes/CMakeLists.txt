@@ -1,0 +1,1 @@
+thinbit_layer(passes thinbit_ops)

@@ -1,0 +1,29 @@
+// Rewrites of a graph. None changes a bit of any result.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace thinbit {
+
+// All the passes, in their order.
+void optimize(Graph& graph);
+
+// Moves SelectOutputs as early as it can go. The last layer then computes only keys and values for
+// the tokens whose logits nobody wants.
+void hoist_output_selection(Graph& graph);
+
+// Each of these moves what follows a Linear into its epilogue.
+void fuse_biases(Graph& graph);
+void fuse_gates(Graph& graph);
+void fuse_residuals(Graph& graph);
+
+// Linears with the same input and format, such as Q, K and V, become one, followed by Slices.
+void merge_projections(Graph& graph);
+
+// Puts a Pack before each Linear. This is the one pass that a graph cannot run without.
+void pack_inputs(Graph& graph);
+
+// Joins ops on rows, such as a norm and the Pack after it.
+void chain_row_ops(Graph& graph);
+
+}  // namespace thinbit

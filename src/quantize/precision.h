@@ -1,0 +1,26 @@
+// Gives each weight matrix of a graph its format.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ir/graph.h"
+
+namespace thinbit {
+
+struct Precision {
+  std::string_view name;
+  WeightFormat body;
+  // For the embedding table and the output head. Their errors reach the logits undamped, and a
+  // prompt multiplies only its last row with the head, so they get more exact formats.
+  WeightFormat vocabulary;
+};
+
+inline constexpr std::string_view default_precision = "int8";
+
+// Throws for an unknown name.
+const Precision& find_precision(std::string_view name);
+
+void apply_precision(Graph& graph, const Precision& precision);
+
+}  // namespace thinbit

@@ -1,0 +1,1 @@
+thinbit_layer(runtime thinbit_ops)

@@ -1,0 +1,88 @@
+#include "runtime/memory_plan.h"
+
+#include <map>
+
+#include "base/sizes.h"
+#include "ops/sources.h"
+
+namespace thinbit {
+namespace {
+
+const Node* owner_of(const Node* node) {
+  while (node->as<Operator>()->view_offset()) node = node->inputs[0];
+  return node;
+}
+
+int64_t stride_of(const Type& type) {
+  const int64_t bytes = round_up(
+      type.packing ? PanelLayout(*type.packing, type.columns).packed_row_bytes : type.columns * 4,
+      chunk_bytes);
+  // Rows a multiple of 1 kB apart would compete for the same few sets of the cache.
+  return bytes % 1024 == 0 ? bytes + chunk_bytes : bytes;
+}
+
+int64_t rows_of(Dim dim, Capacity capacity) {
+  if (dim.symbol == Symbol::none) return dim.size;
+  return dim.symbol == Symbol::tokens ? capacity.tokens : capacity.outputs;
+}
+
+class Arena {
+ public:
+  int64_t take(int64_t bytes) {
+    int64_t offset = 0;
+    for (const auto& [begin, end] : taken_) {
+      if (offset + bytes <= begin) break;
+      offset = end;
+    }
+    taken_[offset] = offset + bytes;
+    size_ = std::max(size_, offset + bytes);
+    return offset;
+  }
+  void give_back(int64_t offset) { taken_.erase(offset); }
+  int64_t size() const { return size_; }
+
+ private:
+  std::map<int64_t, int64_t> taken_;
+  int64_t size_ = 0;
+};
+
+}  // namespace
+
+MemoryPlan plan_memory(const Graph& graph, Capacity capacity) {
+  const std::vector<Node*> nodes = graph.nodes();
+  std::unordered_map<const Node*, int> reads_left;
+  for (const Node* node : nodes) {
+    for (const Node* input : node->inputs) ++reads_left[owner_of(input)];
+  }
+
+  MemoryPlan plan;
+  Arena arena;
+  const auto place = [&](const Node* node) {
+    const int64_t stride = stride_of(node->type);
+    const int64_t bytes = checked_multiply(stride, rows_of(node->type.rows, capacity));
+    plan.placements[node] = {arena.take(bytes), stride};
+  };
+  // The caller writes the inputs before anything runs.
+  for (const Node* node : nodes) {
+    if (node->as<Input>() != nullptr) place(node);
+  }
+  for (const Node* node : nodes) {
+    if (node->as<State>() != nullptr) {
+      plan.placements[node] = {plan.block_bytes, 0};
+      plan.block_bytes += round_up(node->type.columns, chunk_bytes);
+    }
+    // An output's read never ends.
+    if (node->as<Source>() != nullptr || node->as<Output>() != nullptr) continue;
+    if (owner_of(node) == node) place(node);
+    for (const Node* input : node->inputs) {
+      const Node* owner = owner_of(input);
+      if (--reads_left[owner] == 0 && owner->as<Source>() == nullptr) {
+        arena.give_back(plan.placements.at(owner).offset);
+      }
+    }
+  }
+  plan.arena_bytes = arena.size();
+  return plan;
+}
+
+}  // namespace thinbit
