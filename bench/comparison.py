@@ -33,7 +33,7 @@ class Comparison:
     report: Report
 
     def file_types(self, peer: Peer) -> Sequence[str]:
-        usual = peer.file_types(self.precision)
+        usual = peer.file_types(self.model, self.precision)
         return [kind for kind in usual if kind in self.only_types] or usual
 
     def record_absence(self, peer: Peer, error: BenchError) -> None:

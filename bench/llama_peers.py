@@ -3,6 +3,7 @@
 import json
 import re
 from abc import abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,10 @@ from programs import cached, run
 
 UNKNOWN_MODEL = ("unknown model architecture",)
 INT4_TYPES = ("Q4_0", "IQ4_NL", "IQ4_XS", "Q4_K_S")
+SUPERBLOCK = 256
+SUPERBLOCK_TYPES = ("Q8_K_R8", "IQ4_XS", "Q4_K_S")
+# The nearest head type with blocks of 32.
+NARROW_HEAD_TYPES = {"q4_K": "q4_0", "iq4_xs": "iq4_nl", "q5_K": "q5_0", "q6_K": "q8_0"}
 ONE_TOKEN = Job(threads=1, prompt=0, generate=1, full_warm_up=False)
 
 
@@ -22,6 +27,11 @@ def read_speeds(tests: list[dict[str, Any]], job: Job) -> Speeds:
     return {phase: speeds[lengths[phase]] for phase in job.phases}
 
 
+def fits_superblocks(model: Model) -> bool:
+    """On widths such as 576, the quantizers fail or fall back to other types."""
+    return model.largest_group(SUPERBLOCK) == SUPERBLOCK
+
+
 class LlamaFamily(Peer):
     """The two share their files: with --pure, a type means the same tensors to both."""
 
@@ -29,11 +39,17 @@ class LlamaFamily(Peer):
         super().__init__(head_type)
         self.programs = programs
 
+    def file_types(self, model: Model, precision: str) -> Sequence[str]:
+        kinds = super().file_types(model, precision)
+        return [kind for kind in kinds if kind not in SUPERBLOCK_TYPES or fits_superblocks(model)]
+
     def convert(self, model: Model, file_type: str) -> Path:
         is_int4 = file_type in INT4_TYPES
-        name = f"{file_type}-head-{self.head_type}" if is_int4 else file_type
         # A tied head is also the embedding, whose rows cannot be read from an interleaved type.
         head = self.head_type if is_int4 else "q8_0"
+        if not fits_superblocks(model):
+            head = NARROW_HEAD_TYPES.get(head, head)
+        name = f"{file_type}-head-{head}" if is_int4 else file_type
 
         def quantize(path: Path) -> None:
             # Only converting needs the gguf package.

@@ -30,6 +30,10 @@ class Model:
     def shapes(self) -> list[tuple[int, ...]]:
         return [tensor.shape for tensor in read_layout(self.checkpoint).values()]
 
+    def largest_group(self, limit: int) -> int:
+        """The largest divisor of `limit` that divides the rows of every matrix."""
+        return math.gcd(limit, *(shape[1] for shape in self.shapes if len(shape) == 2))
+
 
 def read_config(path: Path) -> dict[str, Any]:
     try:

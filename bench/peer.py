@@ -66,7 +66,7 @@ class Peer(ABC):
     def __init__(self, head_type: str) -> None:
         self.head_type = head_type
 
-    def file_types(self, precision: str) -> Sequence[str]:
+    def file_types(self, model: Model, precision: str) -> Sequence[str]:
         return self.int8_types if precision == "int8" else self.int4_types
 
     @abstractmethod

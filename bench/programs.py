@@ -1,6 +1,7 @@
 """Running other programs, and keeping what they write only once it is complete."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -49,7 +50,9 @@ def run(*command: object, unsupported: tuple[str, ...] = ()) -> str:
     for line in reversed(lines):
         if any(phrase in line for phrase in unsupported):
             raise UnsupportedError(line)
-    ending = " / ".join(lines[-MESSAGE_LINES:])
+    # A backtrace can follow the line that names the cause.
+    causes = [line for line in lines if re.search("error|assert", line, re.IGNORECASE)]
+    ending = " / ".join((causes or lines)[-MESSAGE_LINES:])
     raise BenchError(f"{Path(words[0]).name} ended with status {result.returncode}: {ending}")
 
 

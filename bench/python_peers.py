@@ -1,7 +1,6 @@
 """OpenVINO GenAI and ONNX Runtime GenAI, through their exporters and python_timer.py."""
 
 import json
-import math
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
@@ -11,12 +10,8 @@ from peer import SMALL_HEAD_TYPES, Job, Peer, Settings, Speeds
 from programs import cached, run
 
 TIMER = Path(__file__).with_name("python_timer.py")
-LARGEST_GROUP = 128
-
-
-def group_size(model: Model) -> int:
-    """Large groups are the fastest and smallest, but a group has to divide every row."""
-    return math.gcd(LARGEST_GROUP, *(shape[1] for shape in model.shapes if len(shape) == 2))
+# Large groups of weights are the fastest and the smallest.
+GROUP = 128
 
 
 class PythonPeer(Peer):
@@ -59,7 +54,7 @@ class OpenVino(PythonPeer):
         if symmetry == "sym":
             options += ["--sym"]
         if weights == "int4":
-            options += ["--ratio", 1, "--group-size", group_size(model)]
+            options += ["--ratio", 1, "--group-size", model.largest_group(GROUP)]
             options += ["--all-layers"] if self.head_bits == 4 else []
 
         def export(path: Path) -> None:
@@ -91,7 +86,8 @@ class OnnxRuntime(PythonPeer):
 
     def convert(self, model: Model, file_type: str) -> Path:
         # Level 4 is int8 activations. Without pruning, prefill computes every position's logits.
-        options = ["accuracy_level=4", f"block_size={group_size(model)}", "prune_lm_head=true"]
+        options = ["accuracy_level=4", "prune_lm_head=true"]
+        options += [f"block_size={model.largest_group(GROUP)}"]
         if file_type == "int4":
             options += ["op_types_to_quantize=MatMul/Gather"]
         if file_type == "int4" and self.head_bits == 8:

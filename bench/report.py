@@ -96,7 +96,7 @@ class Report:
             f"{self.cpu}, {job.threads} threads" + (f", `--isa {self.isa}`." if self.isa else "."),
             f"Prefill of {job.prompt} tokens, generation of {job.generate}.",
             "Peers: " + ", ".join(f"{peer} {text}" for peer, text in self.versions.items()) + ".",
-            f"Their head at int4 is {self.head_type}, or the nearest that they have.",
+            f"Their head at int4 is {self.head_type}, or the nearest type that they can use.",
             "Speeds are medians. Ratio is the median of thinbit / peer over neighbouring runs.",
             "",
             *map(table_line, [COLUMNS, rule, *(row.cells() for row in self.rows)]),

@@ -7,7 +7,7 @@ import pytest
 
 from checkpoint import write_weights
 from comparison import Comparison
-from llama_peers import read_speeds
+from llama_peers import IkLlamaCpp, read_speeds
 from models import Model
 from peer import Job, Peer
 from programs import BenchError, UnsupportedError, cached
@@ -112,6 +112,13 @@ def test_absent_peers_are_reported_and_the_others_are_timed(comparison):
         "- broken failed on tiny at int4: out of memory",
     ]
     assert {row.peer for row in comparison.report.rows} == {"known"}
+
+
+@pytest.mark.parametrize(("width", "count"), [(512, 4), (576, 2)])
+def test_only_types_that_fit_the_width_are_tried(tmp_path, width, count):
+    write_weights({"up": (4, width), "down": (4, 1536)}, tmp_path / "model.safetensors")
+    kinds = IkLlamaCpp(tmp_path, "q6_K").file_types(Model("tiny", tmp_path, tmp_path), "int4")
+    assert kinds == ["Q4_0", "IQ4_NL", "IQ4_XS", "Q4_K_S"][:count]
 
 
 def test_llama_benchs_warm_ups_are_left_out():
