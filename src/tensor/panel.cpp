@@ -38,15 +38,15 @@ void hadamard(std::span<float> values) {
     v[2] = pairs[0] - pairs[2];
     v[3] = pairs[1] - pairs[3];
   }
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
-  Four* fours = reinterpret_cast<Four*>(values.data());
-  const size_t count = values.size() / 4;
-  for (size_t distance = 1; distance < count; distance *= 2) {
-    for (size_t first = 0; first < count; first += 2 * distance) {
-      for (size_t i = first; i < first + distance; ++i) {
-        const Four difference = fours[i] - fours[i + distance];
-        fours[i] += fours[i + distance];
-        fours[i + distance] = difference;
+  using Four = float __attribute__((vector_size(16)));
+  const std::span<std::byte> bytes = std::as_writable_bytes(values);
+  for (size_t distance = sizeof(Four); distance < bytes.size(); distance *= 2) {
+    for (size_t first = 0; first < bytes.size(); first += 2 * distance) {
+      for (size_t i = first; i < first + distance; i += sizeof(Four)) {
+        const auto low = load<Four>(&bytes[i]);
+        const auto high = load<Four>(&bytes[i + distance]);
+        store(&bytes[i], low + high);
+        store(&bytes[i + distance], low - high);
       }
     }
   }

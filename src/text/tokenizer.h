@@ -25,8 +25,7 @@ struct TextRange {
 struct EncodeOptions {
   // Adds what the file's post-processor adds, such as BOS.
   bool add_special_tokens = false;
-  // Sorted, disjoint ranges. A special token whose first or last byte lies in one stays text; one
-  // that a template builds around a range, as in "<|" + role + "|>", is still recognised. Added
+  // Sorted, disjoint ranges. A special token with a byte in one stays text. Added
   // tokens that are not special match everywhere.
   std::span<const TextRange> literal = {};
 };

@@ -45,7 +45,7 @@ TEST(Tokenizer, LiteralRangesHideOnlySpecialTokens) {
               ElementsAre('<', 'e', 'n', 'd', '>', small::think, small::end));
   EXPECT_THAT(encode("<end>", {{0, 1}}), Not(Contains(small::end)));
   EXPECT_THAT(encode("<end>", {{4, 5}}), Not(Contains(small::end)));
-  EXPECT_THAT(encode("<end>", {{1, 4}}), ElementsAre(small::end));
+  EXPECT_THAT(encode("<end>", {{1, 4}}), Not(Contains(small::end)));
   EXPECT_THAT(encode("<end>", {{0, 0}, {5, 5}}), ElementsAre(small::end));
   EXPECT_THAT(([] { encode("abab", {{2, 3}, {0, 1}}); }), fails_with("sorted"));
   EXPECT_THAT(([] { encode("abab", {{2, 5}}); }), fails_with("inside the text"));

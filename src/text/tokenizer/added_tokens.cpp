@@ -13,14 +13,15 @@ namespace {
 // A search may read this far from every byte of the text.
 constexpr size_t max_token_bytes = 1024;
 
-bool covers(std::span<const TextRange> ranges, size_t position) {
-  const auto range = std::ranges::upper_bound(ranges, position, {}, &TextRange::end);
-  return range != ranges.end() && range->begin <= position;
+bool overlaps(std::span<const TextRange> ranges, TextRange at) {
+  auto range = std::ranges::upper_bound(ranges, at.begin, {}, &TextRange::end);
+  while (range != ranges.end() && range->begin == range->end && range->begin < at.end) ++range;
+  return range != ranges.end() && range->begin < at.end;
 }
 
 bool is_allowed(const AddedToken& token, std::string_view text, TextRange at,
                 std::span<const TextRange> literal) {
-  if (token.special && (covers(literal, at.begin) || covers(literal, at.end - 1))) return false;
+  if (token.special && overlaps(literal, at)) return false;
   if (!token.single_word) return true;
   return (at.begin == 0 || !is_word_character(last_character(text.substr(0, at.begin)).code)) &&
          (at.end == text.size() || !is_word_character(first_character(text.substr(at.end)).code));
