@@ -54,7 +54,7 @@ struct Attend {
   int64_t output_stride = 0;
 };
 
-inline constexpr int64_t max_attend_rows = 48;
+inline constexpr int64_t max_attend_rows = 60;
 
 // Scratch memory is aligned to 64 bytes.
 int64_t matmul_scratch_bytes(const PanelLayout& layout);

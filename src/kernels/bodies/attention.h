@@ -15,6 +15,7 @@ class AttentionBody {
   using S = Simd<Isa>;
   using Floats = typename Isa::Floats;
   static constexpr int64_t lanes = Isa::lanes;
+  static_assert(block_tokens == sum_stride);
   static constexpr float lowest = -3e38F;
 
  public:
@@ -68,7 +69,7 @@ class AttentionBody {
     alignas(64) float scores[Isa::tile_rows * block_tokens];
     multiply_tiles<Isa, Codec, Streaming>(
         {head, cache.keys.panel_bytes, reinterpret_cast<std::byte*>(queries_ + row * width_),
-         width_ * 4, cache.keys.padded_inputs, 0, scores, block_tokens},
+         width_ * 4, cache.keys.padded_inputs, 0, scores},
         rows, used);
 
     float decays[Isa::tile_rows];
@@ -81,7 +82,7 @@ class AttentionBody {
       alignas(64) float sums[Isa::tile_rows * channel_unit];
       multiply_tiles<Isa, Codec, Streaming>(
           {values, cache.values.panel_bytes, reinterpret_cast<std::byte*>(scores), block_tokens * 4,
-           used, 0, sums, channel_unit},
+           used, 0, sums},
           rows, channel_unit);
       values += channel_unit / panel_channels * cache.values.panel_bytes;
       for (int64_t r = 0; r < rows; ++r) {

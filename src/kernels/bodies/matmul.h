@@ -34,15 +34,14 @@ class MatmulBody {
   THINBIT_INLINE static void run_strip(const Matmul& matmul, Range rows, int64_t channel,
                                        std::byte* scratch) {
     const PanelLayout& layout = matmul.layout;
-    alignas(64) float sums[Isa::tile_rows * strip];
+    alignas(64) float sums[Isa::tile_rows * sum_stride];
     Tile tile{.weights = matmul.weights + channel / panel_channels * layout.panel_bytes,
               .panel_bytes = layout.panel_bytes,
               .inputs = matmul.inputs + rows.begin * matmul.input_stride,
               .input_stride = matmul.input_stride,
               .depth = layout.padded_inputs,
               .group = layout.format.group,
-              .sums = sums,
-              .sum_stride = strip};
+              .sums = sums};
     if (rows.end - rows.begin <= Isa::tile_rows) {
       multiply_tiles<Isa, Codec, true>(tile, rows.end - rows.begin, strip);
       finish(matmul, sums, rows, channel);
@@ -123,7 +122,7 @@ class MatmulBody {
     const Range columns = columns_of(matmul, channel);
     const Activation gate = matmul.gate;
     const float* const bias = matmul.bias;
-    for (int64_t row = rows.begin; row < rows.end; ++row, sums += strip) {
+    for (int64_t row = rows.begin; row < rows.end; ++row, sums += sum_stride) {
       float* const output = matmul.output + row * matmul.output_stride;
       const float* const residual =
           matmul.residual == nullptr ? nullptr : matmul.residual + row * matmul.residual_stride;

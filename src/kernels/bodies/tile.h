@@ -7,15 +7,16 @@
 namespace thinbit {
 
 struct Tile {
-  const std::byte* weights;
+  const std::byte* weights;  // Aligned to a chunk.
   int64_t panel_bytes;
   const std::byte* inputs;
   int64_t input_stride;  // In bytes.
   int64_t depth;         // How many inputs, padded.
   int group;
-  float* sums;
-  int64_t sum_stride;
+  float* sums;  // Its rows are sum_stride apart.
 };
+
+inline constexpr int64_t sum_stride = channel_unit;
 
 // A stream of weights from memory is fetched this far ahead.
 inline constexpr int64_t prefetch_bytes = 2048;
@@ -31,32 +32,36 @@ class TileBody {
  public:
   [[gnu::noinline]] static void run(const Tile& tile) noexcept {
     TileBody body(tile);
-    Floats totals[Rows][vectors] = {};
     if constexpr (Codec::is_integer) {
-      body.accumulate_groups(tile, totals);
+      body.accumulate_groups(tile);
     } else {
-      body.accumulate(tile.depth, totals);
-    }
-    THINBIT_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      THINBIT_UNROLL
-      for (int v = 0; v < vectors; ++v) {
-        S::store(tile.sums + r * tile.sum_stride + int64_t{v} * Isa::lanes, totals[r][v]);
-      }
+      Floats sums[Rows][vectors] = {};
+      body.accumulate(tile.depth, sums);
+      body.store(sums, tile.sums);
     }
   }
 
  private:
   THINBIT_INLINE explicit TileBody(const Tile& tile)
-      : weights_(tile.weights),
-        panel_bytes_(tile.panel_bytes),
-        inputs_(tile.inputs),
-        input_stride_(tile.input_stride) {}
+      : weights_(tile.weights), panel_bytes_(tile.panel_bytes) {
+    THINBIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      // Hidden from the compiler, which would otherwise add up the strides again for each load.
+      rows_[r] = tile.inputs + r * tile.input_stride;
+      asm("" : "+r"(rows_[r]));
+    }
+  }
 
   // Where a vector's lanes start, in a chunk whose elements have `size` bytes.
   THINBIT_INLINE int64_t place(int64_t vector, int64_t size = 4) const {
     return vector / Isa::panel_vectors * panel_bytes_ +
            vector % Isa::panel_vectors * Isa::lanes * size;
+  }
+  THINBIT_INLINE static float* slot(float* totals, int64_t row, int64_t vector) {
+    return totals + row * sum_stride + vector * Isa::lanes;
+  }
+  THINBIT_INLINE Words input(int row, int64_t ahead) const {
+    return S::splat_word(rows_[row] + offset_ + ahead);
   }
 
   THINBIT_INLINE void prefetch(int64_t bytes) const {
@@ -68,18 +73,27 @@ class TileBody {
     }
   }
 
+  THINBIT_INLINE static void store(const Floats (&sums)[Rows][vectors], float* totals) {
+    THINBIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      THINBIT_UNROLL
+      for (int v = 0; v < vectors; ++v) S::store(slot(totals, r, v), sums[r][v]);
+    }
+  }
+
   THINBIT_INLINE void accumulate(int64_t depth, Sums (&sums)[Rows][vectors]) {
-    const std::byte* const end = inputs_ + depth / Codec::block_inputs * Codec::steps * 4;
+    constexpr int64_t block_input_bytes = Codec::steps * 4;
+    const int64_t end = offset_ + depth * block_input_bytes / Codec::block_inputs;
     do {
       prefetch(Codec::block_bytes);
       THINBIT_UNROLL
-      for (int step = 0; step < Codec::steps; ++step, inputs_ += 4) {
+      for (int step = 0; step < Codec::steps; ++step) {
         Words weights[vectors];
         THINBIT_UNROLL
         for (int v = 0; v < vectors; ++v) weights[v] = Codec::decode(weights_ + place(v), step);
         THINBIT_UNROLL
         for (int r = 0; r < Rows; ++r) {
-          const Words inputs = S::splat_word(inputs_ + r * input_stride_);
+          const Words inputs = input(r, int64_t{step} * 4);
           THINBIT_UNROLL
           for (int v = 0; v < vectors; ++v) {
             sums[r][v] = Codec::dot(sums[r][v], weights[v], inputs);
@@ -88,18 +102,23 @@ class TileBody {
         }
       }
       weights_ += Codec::block_bytes;
-    } while (inputs_ != end);
+      offset_ += block_input_bytes;
+    } while (offset_ < end);
   }
 
-  THINBIT_INLINE void accumulate_groups(const Tile& tile, Floats (&totals)[Rows][vectors]) {
+  // The registers are full of integer sums, so the totals stay in memory.
+  THINBIT_INLINE void accumulate_groups(const Tile& tile) {
     const int64_t group = tile.group;
+    float* const totals = tile.sums;
+    const std::byte* const channel_scales = weights_;
     const std::byte* scales = nullptr;
+    THINBIT_UNROLL
+    for (int i = 0; i < Rows * vectors; ++i)
+      S::store(slot(totals, i / vectors, i % vectors), Floats{});
     prefetch(chunk_bytes);
     weights_ += chunk_bytes;
-    for (int64_t left = tile.depth, odd = 0; left > 0; left -= group, odd ^= 1) {
-      if (odd != 0) {
-        scales += chunk_bytes / 2;
-      } else {
+    for (int64_t left = tile.depth; left > 0; left -= group) {
+      if (scales == nullptr) {
         prefetch(chunk_bytes);
         scales = weights_;
         weights_ += chunk_bytes;
@@ -107,43 +126,47 @@ class TileBody {
       Sums sums[Rows][vectors];
       THINBIT_UNROLL
       for (int r = 0; r < Rows; ++r) {
-        const Words start =
-            S::splat_word(inputs_ + r * input_stride_ + group + offsetof(GroupFooter, start));
+        const Words start = input(r, group + int64_t{offsetof(GroupFooter, start)});
         THINBIT_UNROLL
         for (int v = 0; v < vectors; ++v) sums[r][v] = start;
       }
       accumulate(group, sums);
       add_scaled(sums, scales, totals);
-      inputs_ += sizeof(GroupFooter);
+      offset_ += sizeof(GroupFooter);
+      // A chunk holds the scales of two groups.
+      scales = reinterpret_cast<uintptr_t>(scales) % chunk_bytes == 0 ? scales + chunk_bytes / 2
+                                                                      : nullptr;
     }
     THINBIT_UNROLL
     for (int v = 0; v < vectors; ++v) {
-      const Floats channel_scales = S::load(tile.weights + place(v));
+      const Floats scale = S::load(channel_scales + place(v));
       THINBIT_UNROLL
-      for (int r = 0; r < Rows; ++r) totals[r][v] *= channel_scales;
+      for (int r = 0; r < Rows; ++r)
+        S::store(slot(totals, r, v), S::load(slot(totals, r, v)) * scale);
     }
   }
 
   THINBIT_INLINE void add_scaled(const Sums (&sums)[Rows][vectors], const std::byte* scales,
-                                 Floats (&totals)[Rows][vectors]) const {
+                                 float* totals) const {
     Floats weight_scales[vectors];
     THINBIT_UNROLL
     for (int v = 0; v < vectors; ++v) weight_scales[v] = Isa::load_f16(scales + place(v, 2));
     THINBIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      const auto input_scale = Floats(S::splat_word(inputs_ + r * input_stride_));
+      const auto input_scale = Floats(input(r, 0));
       THINBIT_UNROLL
       for (int v = 0; v < vectors; ++v) {
-        const auto total = __builtin_convertvector(Codec::total(sums[r][v]), Floats);
-        totals[r][v] = Isa::fma(total * input_scale, weight_scales[v], totals[r][v]);
+        const auto sum = __builtin_convertvector(Codec::total(sums[r][v]), Floats);
+        float* const total = slot(totals, r, v);
+        S::store(total, Isa::fma(sum * input_scale, weight_scales[v], S::load(total)));
       }
     }
   }
 
   const std::byte* weights_;
   int64_t panel_bytes_;
-  const std::byte* inputs_;
-  int64_t input_stride_;
+  const std::byte* rows_[Rows];
+  int64_t offset_ = 0;  // Into each row.
 };
 
 // Fills tile.sums for `rows` rows, at most Isa::tile_rows, and at least `channels` channels.

@@ -9,8 +9,8 @@ namespace thinbit {
 
 struct Avx2 : VectorTypes<8> {
   static constexpr const char* name = "avx2";
-  // 12 sums, 2 vectors of weights, an input and a product fill the 16 registers.
-  static constexpr int tile_rows = 6;
+  // With 6 rows, the compiler runs out of the 16 registers and spills.
+  static constexpr int tile_rows = 5;
   static constexpr int tile_panels = 1;
   static constexpr bool has_short_sums = true;
   static constexpr bool has_bf16_dot = false;
@@ -48,7 +48,7 @@ struct Avx2 : VectorTypes<8> {
 
   template <class T>
   THINBIT_INLINE static void pin(T& value) {
-    asm("" : "+x"(value));
+    asm volatile("" : "+x"(value));
   }
 
  private:

@@ -49,7 +49,7 @@ struct Avx512 : VectorTypes<16> {
 
   template <class T>
   THINBIT_INLINE static void pin(T& value) {
-    asm("" : "+v"(value));
+    asm volatile("" : "+v"(value));
   }
 };
 

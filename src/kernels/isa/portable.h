@@ -62,7 +62,7 @@ struct Portable : VectorTypes<4> {
   template <class T>
   THINBIT_INLINE static void pin([[maybe_unused]] T& value) {
 #ifdef __x86_64__
-    asm("" : "+x"(value));
+    asm volatile("" : "+x"(value));
 #endif
   }
 };
