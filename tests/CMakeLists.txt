@@ -23,5 +23,10 @@ foreach(layer IN LISTS folders)
   endif()
 endforeach()
 
+target_link_libraries(test_kernels thinbit_quantize)
+if(THINBIT_SANITIZE)
+  target_compile_definitions(test_engine PRIVATE THINBIT_SANITIZED)
+endif()
+
 add_executable(copy_as_floats tools/copy_as_floats.cpp)
 target_link_libraries(copy_as_floats thinbit_formats)

@@ -1,10 +1,13 @@
 """Fixtures for the tests that drive the built program as a user does."""
 
+import functools
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -41,6 +44,13 @@ class Program:
         assert result.returncode == status, result.stderr
         return result.stderr
 
+    def logits(self, model, ids, *arguments, **options):
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(f"{folder}/ids.npy", ids)
+            files = ["--input", f"input_ids={folder}/ids.npy", "--output", folder]
+            self.json("infer", model, *files, *arguments, **options)
+            return np.load(f"{folder}/logits.npy")
+
 
 @pytest.fixture(scope="session")
 def thinbit(tmp_path_factory):
@@ -53,3 +63,19 @@ def real_model():
     from huggingface_hub import snapshot_download
 
     return Path(snapshot_download(REAL_MODEL, allow_patterns=["*.json", "model.safetensors"]))
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory):
+    """Gives the folder of a random checkpoint of an architecture. Tests must not change it."""
+    from checkpoints import write_checkpoint
+
+    return functools.cache(lambda kind: write_checkpoint(tmp_path_factory.mktemp(kind), kind))
+
+
+@pytest.fixture(scope="session")
+def isas():
+    """The values of --isa that this CPU can run."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    needs = {"avx2": "avx2", "avx512": "avx512_vnni"}
+    return ["portable", *(isa for isa, flag in needs.items() if flag in flags)]

@@ -1,0 +1,116 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "engine/small_model.h"
+#include "generate/generate.h"
+
+namespace {
+std::atomic<int64_t> allocations = 0;
+}
+
+// A sanitizer brings its own malloc, which calls this hook.
+#ifdef THINBIT_SANITIZED
+extern "C" void __sanitizer_malloc_hook(const volatile void*, size_t) { ++allocations; }
+#else
+extern "C" void* __libc_malloc(size_t);
+extern "C" void* malloc(size_t bytes) noexcept {
+  ++allocations;
+  return __libc_malloc(bytes);
+}
+#endif
+
+namespace thinbit {
+namespace {
+
+using DecoderTest = testing::TestWithParam<const char*>;
+INSTANTIATE_TEST_SUITE_P(Architecture, DecoderTest, testing::Values("qwen2", "lfm2"),
+                         [](const auto& each) { return each.param; });
+
+TEST_P(DecoderTest, FusionChangesNoBit) {
+  const std::vector<Token> tokens = some_tokens(130, 1);
+  for (const char* precision : {"f32", "bf16", "int8", "int4"}) {
+    SmallModel fused(GetParam(), precision);
+    SmallModel plain(GetParam(), precision, pack_inputs);
+    EXPECT_LT(fused.model.graph.nodes().size(), plain.model.graph.nodes().size());
+    EXPECT_EQ(fused.read_afresh(tokens, 70), plain.read_afresh(tokens, 70)) << precision;
+  }
+}
+
+TEST_P(DecoderTest, OtherSequencesInABatchChangeNoBit) {
+  SmallModel model(GetParam());
+  EXPECT_TRUE(rc::check([&] {
+    std::vector<Stream> streams;
+    std::vector<Feed> feeds;
+    std::vector<std::vector<Token>> texts;
+    std::vector<float> alone;
+    for (int i = 0; i < 3; ++i) streams.push_back(model.decoder->new_stream());
+    for (int i = 0; i < 3; ++i) {
+      const int earlier = *rc::gen::inRange(1, 100);
+      const int count = *rc::gen::inRange(1, 17);
+      const int outputs = *rc::gen::inRange(0, count + 1);
+      const std::span<const Token> text = texts.emplace_back(some_tokens(earlier + count, i));
+      for (const float logit : model.read_afresh(text, outputs)) alone.push_back(logit);
+      model.read(streams[i], text.first(earlier));
+      feeds.push_back({&streams[i], text.last(count), outputs});
+    }
+    model.decoder->run(feeds);
+    std::vector<float> together;
+    for (int64_t row = 0; together.size() < alone.size(); ++row) {
+      for (const float logit : model.decoder->logits(row)) together.push_back(logit);
+    }
+    RC_ASSERT(together == alone);
+  }));
+}
+
+TEST_P(DecoderTest, AnEditedTextReusesItsPrefix) {
+  SmallModel model(GetParam());
+  Stream stream = model.decoder->new_stream();
+  std::vector<Token> text = some_tokens(200, 1);
+  model.read(stream, text);
+  for (const int64_t place : {199, 128, 127, 70, 64, 3, 0}) {
+    text[place] = (text[place] + 1) % small_tokenizer::count;
+    const int64_t kept = stream.keep_prefix(text);
+    EXPECT_EQ(kept, GetParam() == std::string("lfm2") ? place / 64 * 64 : place);
+    EXPECT_EQ(model.read(stream, std::span(text).subspan(kept)), model.read_afresh(text));
+  }
+}
+
+TEST_P(DecoderTest, GeneratingDoesNotAllocate) {
+  SmallModel model(GetParam());
+  Stream stream = model.decoder->new_stream();
+  GenerationSettings settings;
+  settings.sampling = {.temperature = 2, .top_k = 90, .top_p = 0.99, .repetition_penalty = 1.1};
+  settings.max_tokens = 300;
+  settings.stop_strings = {"abc, which never comes"};
+  std::vector<int64_t> counts;
+  counts.reserve(settings.max_tokens + 1);
+  generate(
+      *model.decoder, stream, small_tokenizer::get(), {some_tokens(9, 1)}, settings,
+      [&](std::string_view) { counts.push_back(allocations); }, false);
+  ASSERT_EQ(counts.size(), 301U);
+  EXPECT_GT(counts.front(), 0);
+  EXPECT_EQ(counts.front(), counts.back());
+}
+
+TEST_P(DecoderTest, ACancelledAnswerCanBeTriedAgain) {
+  SmallModel model(GetParam());
+  Stream stream = model.decoder->new_stream();
+  GenerationSettings settings;
+  settings.max_tokens = 20;
+  const auto answer = [&](int cancel_after) {
+    std::atomic<bool> cancel = false;
+    return generate(
+        *model.decoder, stream, small_tokenizer::get(), {some_tokens(129, 1)}, settings,
+        [&](std::string_view) { cancel = --cancel_after == 0; }, cancel);
+  };
+  const Generation whole = answer(99);
+  const Generation cancelled = answer(5);
+  EXPECT_EQ(cancelled.reason, FinishReason::cancelled);
+  EXPECT_EQ(cancelled.tokens.size(), 5U);
+  const Generation again = answer(99);
+  EXPECT_EQ(again.tokens, whole.tokens);
+  EXPECT_EQ(again.reused_tokens, 128);
+}
+
+}  // namespace
+}  // namespace thinbit

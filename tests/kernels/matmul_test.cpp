@@ -1,0 +1,189 @@
+#include <cmath>
+
+#include "kernels/harness.h"
+#include "quantize/rounding.h"
+#include "tensor/panel.h"
+
+namespace thinbit {
+namespace {
+
+std::vector<WeightFormat> all_formats() {
+  std::vector<WeightFormat> formats = {{Encoding::f32}, {Encoding::bf16}};
+  for (const Encoding encoding :
+       {Encoding::int8, Encoding::int8_bounded, Encoding::int6, Encoding::int4}) {
+    for (const int group : {32, 64, 128}) {
+      for (const bool rotated : {false, true}) formats.push_back({encoding, group, rotated});
+    }
+  }
+  return formats;
+}
+
+// Packed weights and inputs, and what their product should be by the formats' scalar definition.
+struct Product {
+  Product(const Kernels& isa, WeightFormat format, int64_t depth, const std::vector<float>& weights,
+          const std::vector<float>& row_values)
+      : kernels(isa),
+        layout(format, depth),
+        channels(std::ssize(weights) / depth),
+        rows(std::ssize(row_values) / depth),
+        inputs(row_values),
+        matrix(layout.matrix_bytes(channels)),
+        packed(rows * layout.packed_row_bytes) {
+    ChannelPacker packer(layout);
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      packer.pack(std::span(weights).subspan(channel * depth, depth), channel, matrix.data());
+    }
+    for (int64_t row = 0; row < rows; ++row) {
+      kernels.pack(layout, &inputs[row * depth], &packed[row * layout.packed_row_bytes]);
+    }
+  }
+
+  // `rows_at_once` cuts the work, and `epilogue` may have a bias, a gate and a residual.
+  std::vector<float> run(int64_t rows_at_once, Matmul epilogue = {}) const {
+    Matmul matmul = epilogue;
+    if (matmul.columns == 0) matmul.columns = channels;
+    const Guarded<float> output(rows * matmul.columns);
+    const Guarded<std::byte> scratch(matmul_scratch_bytes(layout));
+    matmul.layout = layout;
+    matmul.weights = matrix.data();
+    matmul.inputs = packed.data();
+    matmul.input_stride = layout.packed_row_bytes;
+    matmul.output = output.data();
+    matmul.output_stride = matmul.residual_stride = matmul.columns;
+    for (int64_t row = 0; row < rows; row += rows_at_once) {
+      kernels.matmul(matmul, {row, std::min(rows, row + rows_at_once)}, {0, channels},
+                     scratch.data());
+    }
+    return output.values();
+  }
+
+  // The inputs are rounded, so the error is measured against the norms of the two vectors.
+  void expect_accurate(double tolerance) const {
+    const std::vector<float> output = run(rows);
+    std::vector<float> weights(layout.inputs);
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      load_channel(layout, matrix.data(), channel, weights.data());
+      for (int64_t row = 0; row < rows; ++row) {
+        double sum = 0;
+        double weight_squares = 0;
+        double input_squares = 0;
+        for (int64_t i = 0; i < layout.inputs; ++i) {
+          const double weight = weights[i];
+          const double input = inputs[row * layout.inputs + i];
+          sum += weight * input;
+          weight_squares += weight * weight;
+          input_squares += input * input;
+        }
+        ASSERT_NEAR(output[row * channels + channel], sum,
+                    tolerance * std::sqrt(weight_squares * input_squares / layout.inputs))
+            << layout.format.name() << ", row " << row << ", channel " << channel;
+      }
+    }
+  }
+
+  const Kernels& kernels;
+  PanelLayout layout;
+  int64_t channels;
+  int64_t rows;
+  Guarded<float> inputs;
+  Guarded<std::byte> matrix;
+  Guarded<std::byte> packed;
+};
+
+double tolerance_of(const WeightFormat& format) {
+  if (format.is_integer()) return 0.07;
+  return format.encoding == Encoding::f32 ? 1e-5 : 0.01;
+}
+
+using MatmulTest = KernelTest;
+FOR_EACH_ISA(MatmulTest);
+
+TEST_P(MatmulTest, EveryFormatAndPartialTileMatchesTheScalarDefinition) {
+  uint32_t seed = 0;
+  for (const WeightFormat& format : all_formats()) {
+    for (const int64_t depth : {1, 31, 64, 172, 576, 896, 1152}) {
+      const int64_t channels = 1 + ++seed * 37 % 130;
+      const int64_t rows = 2 * kernels.tile_rows + 1 + seed % kernels.tile_rows;
+      const Product product(kernels, format, depth, normal_values(channels * depth, seed),
+                            normal_values(rows * depth, ~seed));
+      product.expect_accurate(tolerance_of(format));
+      const std::vector<float> whole = product.run(rows);
+      for (int64_t cut = 1; cut < rows; ++cut) ASSERT_EQ(product.run(cut), whole) << format.name();
+    }
+  }
+}
+
+TEST_P(MatmulTest, ExtremeValuesStayAccurate) {
+  constexpr int64_t depth = 256;
+  for (const WeightFormat& format : all_formats()) {
+    std::vector<float> weights = normal_values(4 * depth, 1);
+    std::fill_n(&weights[0], 128, 0);
+    std::fill_n(&weights[depth], depth, 0);
+    for (float& weight : std::span(&weights[2 * depth], depth)) weight *= 1e-30F;
+    std::vector<float> inputs = normal_values(4 * depth, 2);
+    inputs[7] = 3000;
+    std::fill_n(&inputs[depth], depth, 0);
+    std::fill_n(&inputs[2 * depth + 128], 128, 0);
+    for (float& input : std::span(&inputs[3 * depth], depth)) input *= 1e5F;
+    Product(kernels, format, depth, weights, inputs).expect_accurate(tolerance_of(format));
+  }
+}
+
+// Inputs that equal the weights give the largest sums there are, and all at the ends of the range.
+TEST_P(MatmulTest, NoSumSaturates) {
+  constexpr int64_t depth = 128;
+  std::vector<float> patterns;
+  for (const int64_t period : {1, 2, 4, 16, 32, 128}) {
+    for (const float sign : {1.0F, -1.0F}) {
+      for (const float rest : {0.0F, -sign}) {
+        for (int64_t i = 0; i < depth; ++i) patterns.push_back(i % period < 2 ? sign : rest);
+      }
+    }
+  }
+  for (const WeightFormat& format : all_formats()) {
+    Product(kernels, format, depth, patterns, patterns).expect_accurate(0.5);
+  }
+}
+
+TEST_P(MatmulTest, ANanInputReachesEveryOutput) {
+  for (const WeightFormat& format : all_formats()) {
+    std::vector<float> inputs = normal_values(200, 1);
+    inputs[130] = NAN;
+    for (const float output : Product(kernels, format, 200, normal_values(600, 2), inputs).run(1)) {
+      ASSERT_TRUE(std::isnan(output)) << format.name();
+    }
+  }
+}
+
+TEST_P(MatmulTest, TheEpilogueEqualsItsSimpleOps) {
+  constexpr int64_t depth = 64;
+  constexpr int64_t rows = 14;
+  for (const int64_t columns : {1, 16, 37, 64}) {
+    const int64_t channels = round_up(columns, panel_channels) + columns;
+    const Product product(kernels, {Encoding::int4, 64, true}, depth,
+                          normal_values(channels * depth, 1, 0.2F), normal_values(rows * depth, 2));
+    const Guarded<float> bias(normal_values(channels, 3));
+    const Guarded<float> residual(normal_values(rows * columns, 4, 1e5F));
+    const std::vector<float> sums = product.run(rows);
+    for (const Activation gate : {Activation::silu, Activation::gelu_tanh}) {
+      Matmul epilogue;
+      epilogue.bias = bias.data();
+      epilogue.gate = gate;
+      epilogue.residual = residual.data();
+      epilogue.columns = columns;
+      const std::vector<float> fused = product.run(rows, epilogue);
+      for (int64_t i = 0; i < rows * columns; ++i) {
+        const auto biased = [&](int64_t at) {
+          return sums[i / columns * channels + at] + bias[at];
+        };
+        const int64_t even = i % columns + i % columns / panel_channels * panel_channels;
+        float activated = biased(even);
+        kernels.activate(gate, &activated, &activated, 1);
+        ASSERT_EQ(fused[i], activated * biased(even + panel_channels) + residual[i]) << i;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace thinbit
