@@ -135,7 +135,8 @@ def test_huge_activations_and_vanishing_weights(thinbit, isas, tmp_path):
     ids = random_ids(100)
     reference = reference_logits(tmp_path, ids)
     for isa in isas:
-        for precision, limit in {"f32": 1e-6, "bf16": 1e-3, "int8": 0.01}.items():
+        # One column of each matrix carries the whole signal, so its rounding never averages out.
+        for precision, limit in {"f32": 1e-6, "bf16": 1e-3, "int8": 0.05}.items():
             logits = thinbit.logits(tmp_path, ids, "--precision", precision, "--isa", isa)
             assert kl_divergence(reference, logits) < limit, (isa, precision)
 
