@@ -18,7 +18,7 @@ class MatmulBody {
 
  public:
   // A gate needs two panels.
-  static constexpr int64_t strip_panels = Isa::tile_panels < 2 ? 2 : Isa::tile_panels;
+  static constexpr int64_t strip_panels = Isa::float_panels < 2 ? 2 : Isa::float_panels;
   static constexpr int64_t strip = strip_panels * panel_channels;
 
   static void run(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept {
@@ -46,6 +46,8 @@ class MatmulBody {
       multiply_tiles<Isa, Codec, true>(tile, rows.end - rows.begin, strip);
       finish(matmul, sums, rows, channel);
     } else if constexpr (Codec::is_integer) {
+      Upcoming next_strip = strip_after(tile, rows.end - rows.begin);
+      tile.upcoming = &next_strip;
       if constexpr (Codec::block_bytes != Codec::Unpacked::block_bytes) {
         unpack<Codec>(tile, scratch);
       }
@@ -53,6 +55,15 @@ class MatmulBody {
     } else {
       run_rows<Codec>(matmul, tile, rows, channel);
     }
+  }
+
+  // Past the last strip this is other memory, or none; a prefetch never faults.
+  THINBIT_INLINE static Upcoming strip_after(const Tile& tile, int64_t rows) {
+    const int64_t bytes = strip_panels * tile.panel_bytes;
+    const int64_t tiles =
+        (rows + Isa::tile_rows - 1) / Isa::tile_rows * strip_panels / Isa::integer_panels;
+    return {tile.weights + bytes, tile.weights + 2 * bytes,
+            bytes / (tiles * tile.depth / tile.group)};
   }
 
   template <class Codec>

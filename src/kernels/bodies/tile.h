@@ -6,6 +6,13 @@
 
 namespace thinbit {
 
+// Weights that come later. They are fetched a little with each group, beside the arithmetic.
+struct Upcoming {
+  const std::byte* next;
+  const std::byte* end;
+  int64_t bytes_per_group;
+};
+
 struct Tile {
   const std::byte* weights;  // Aligned to a chunk.
   int64_t panel_bytes;
@@ -13,13 +20,14 @@ struct Tile {
   int64_t input_stride;  // In bytes.
   int64_t depth;         // How many inputs, padded.
   int group;
-  float* sums;  // Its rows are sum_stride apart.
+  float* sums;                   // Its rows are sum_stride apart.
+  Upcoming* upcoming = nullptr;  // For integer weights that are not streamed.
 };
 
 inline constexpr int64_t sum_stride = channel_unit;
 
 // A stream of weights from memory is fetched this far ahead.
-inline constexpr int64_t prefetch_bytes = 2048;
+inline constexpr int64_t prefetch_bytes = 4096;
 
 template <class Isa, class Codec, int Rows, int Panels, bool Streaming>
 class TileBody {
@@ -28,6 +36,8 @@ class TileBody {
   using Words = typename Isa::Words;
   using Sums = typename Codec::Sums;
   static constexpr int vectors = Panels * Isa::panel_vectors;
+  // A group's integer sums come first. The float totals go through memory if there is no room.
+  static constexpr bool totals_fit = 2 * Rows * vectors + vectors + 4 <= Isa::registers;
 
  public:
   [[gnu::noinline]] static void run(const Tile& tile) noexcept {
@@ -37,13 +47,13 @@ class TileBody {
     } else {
       Floats sums[Rows][vectors] = {};
       body.accumulate(tile.depth, sums);
-      body.store(sums, tile.sums);
+      each([&](int r, int v) { S::store(body.slot(r, v), sums[r][v]); });
     }
   }
 
  private:
   THINBIT_INLINE explicit TileBody(const Tile& tile)
-      : weights_(tile.weights), panel_bytes_(tile.panel_bytes) {
+      : weights_(tile.weights), panel_bytes_(tile.panel_bytes), results_(tile.sums) {
     THINBIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
       // Hidden from the compiler, which would otherwise add up the strides again for each load.
@@ -52,13 +62,22 @@ class TileBody {
     }
   }
 
+  template <class Body>
+  THINBIT_INLINE static void each(Body body) {
+    THINBIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      THINBIT_UNROLL
+      for (int v = 0; v < vectors; ++v) body(r, v);
+    }
+  }
+
   // Where a vector's lanes start, in a chunk whose elements have `size` bytes.
   THINBIT_INLINE int64_t place(int64_t vector, int64_t size = 4) const {
     return vector / Isa::panel_vectors * panel_bytes_ +
            vector % Isa::panel_vectors * Isa::lanes * size;
   }
-  THINBIT_INLINE static float* slot(float* totals, int64_t row, int64_t vector) {
-    return totals + row * sum_stride + vector * Isa::lanes;
+  THINBIT_INLINE float* slot(int64_t row, int64_t vector) const {
+    return results_ + row * sum_stride + vector * Isa::lanes;
   }
   THINBIT_INLINE Words input(int row, int64_t ahead) const {
     return S::splat_word(rows_[row] + offset_ + ahead);
@@ -73,12 +92,10 @@ class TileBody {
     }
   }
 
-  THINBIT_INLINE static void store(const Floats (&sums)[Rows][vectors], float* totals) {
-    THINBIT_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      THINBIT_UNROLL
-      for (int v = 0; v < vectors; ++v) S::store(slot(totals, r, v), sums[r][v]);
-    }
+  THINBIT_INLINE static void fetch_some(Upcoming& upcoming) {
+    const std::byte* const end = S::least(upcoming.next + upcoming.bytes_per_group, upcoming.end);
+    _Pragma("GCC unroll 1") for (; upcoming.next < end; upcoming.next += chunk_bytes)
+        __builtin_prefetch(upcoming.next, 0, 2);
   }
 
   THINBIT_INLINE void accumulate(int64_t depth, Sums (&sums)[Rows][vectors]) {
@@ -106,15 +123,22 @@ class TileBody {
     } while (offset_ < end);
   }
 
-  // The registers are full of integer sums, so the totals stay in memory.
+  THINBIT_INLINE Floats total(int row, int vector) const {
+    return totals_fit ? totals_[row][vector] : S::load(slot(row, vector));
+  }
+  THINBIT_INLINE void set_total(int row, int vector, Floats value) {
+    if constexpr (totals_fit) {
+      totals_[row][vector] = value;
+    } else {
+      S::store(slot(row, vector), value);
+    }
+  }
+
   THINBIT_INLINE void accumulate_groups(const Tile& tile) {
     const int64_t group = tile.group;
-    float* const totals = tile.sums;
     const std::byte* const channel_scales = weights_;
     const std::byte* scales = nullptr;
-    THINBIT_UNROLL
-    for (int i = 0; i < Rows * vectors; ++i)
-      S::store(slot(totals, i / vectors, i % vectors), Floats{});
+    each([&](int r, int v) { set_total(r, v, Floats{}); });
     prefetch(chunk_bytes);
     weights_ += chunk_bytes;
     for (int64_t left = tile.depth; left > 0; left -= group) {
@@ -123,31 +147,24 @@ class TileBody {
         scales = weights_;
         weights_ += chunk_bytes;
       }
+      if constexpr (!Streaming) fetch_some(*tile.upcoming);
       Sums sums[Rows][vectors];
-      THINBIT_UNROLL
-      for (int r = 0; r < Rows; ++r) {
-        const Words start = input(r, group + int64_t{offsetof(GroupFooter, start)});
-        THINBIT_UNROLL
-        for (int v = 0; v < vectors; ++v) sums[r][v] = start;
-      }
+      each([&](int r, int v) {
+        sums[r][v] = input(r, group + int64_t{offsetof(GroupFooter, start)});
+      });
       accumulate(group, sums);
-      add_scaled(sums, scales, totals);
+      add_scaled(sums, scales);
       offset_ += sizeof(GroupFooter);
       // A chunk holds the scales of two groups.
-      scales = reinterpret_cast<uintptr_t>(scales) % chunk_bytes == 0 ? scales + chunk_bytes / 2
-                                                                      : nullptr;
+      const bool was_first = reinterpret_cast<uintptr_t>(scales) % chunk_bytes == 0;
+      scales = was_first ? scales + chunk_bytes / 2 : nullptr;
     }
-    THINBIT_UNROLL
-    for (int v = 0; v < vectors; ++v) {
-      const Floats scale = S::load(channel_scales + place(v));
-      THINBIT_UNROLL
-      for (int r = 0; r < Rows; ++r)
-        S::store(slot(totals, r, v), S::load(slot(totals, r, v)) * scale);
-    }
+    each([&](int r, int v) {
+      S::store(slot(r, v), total(r, v) * S::load(channel_scales + place(v)));
+    });
   }
 
-  THINBIT_INLINE void add_scaled(const Sums (&sums)[Rows][vectors], const std::byte* scales,
-                                 float* totals) const {
+  THINBIT_INLINE void add_scaled(const Sums (&sums)[Rows][vectors], const std::byte* scales) {
     Floats weight_scales[vectors];
     THINBIT_UNROLL
     for (int v = 0; v < vectors; ++v) weight_scales[v] = Isa::load_f16(scales + place(v, 2));
@@ -157,16 +174,17 @@ class TileBody {
       THINBIT_UNROLL
       for (int v = 0; v < vectors; ++v) {
         const auto sum = __builtin_convertvector(Codec::total(sums[r][v]), Floats);
-        float* const total = slot(totals, r, v);
-        S::store(total, Isa::fma(sum * input_scale, weight_scales[v], S::load(total)));
+        set_total(r, v, Isa::fma(sum * input_scale, weight_scales[v], total(r, v)));
       }
     }
   }
 
   const std::byte* weights_;
   int64_t panel_bytes_;
+  float* results_;
   const std::byte* rows_[Rows];
   int64_t offset_ = 0;  // Into each row.
+  Floats totals_[Rows][vectors];
 };
 
 // Fills tile.sums for `rows` rows, at most Isa::tile_rows, and at least `channels` channels.
@@ -176,7 +194,9 @@ THINBIT_INLINE void multiply_tiles(Tile tile, int64_t rows, int64_t channels) {
   if constexpr (Rows > 1) {
     if (rows < Rows) return multiply_tiles<Isa, Codec, Streaming, Rows - 1>(tile, rows, channels);
   }
-  constexpr int panels = Streaming ? 1 : Isa::tile_panels;
+  constexpr int panels = Streaming           ? 1
+                         : Codec::is_integer ? Isa::integer_panels
+                                             : Isa::float_panels;
   for (int64_t done = 0; done < channels; done += panels * panel_channels) {
     TileBody<Isa, Codec, Rows, panels, Streaming>::run(tile);
     tile.weights += panels * tile.panel_bytes;

@@ -11,7 +11,9 @@ struct Avx2 : VectorTypes<8> {
   static constexpr const char* name = "avx2";
   // With 6 rows, the compiler runs out of the 16 registers and spills.
   static constexpr int tile_rows = 5;
-  static constexpr int tile_panels = 1;
+  static constexpr int float_panels = 1;
+  static constexpr int integer_panels = 1;
+  static constexpr int registers = 16;
   static constexpr bool has_short_sums = true;
   static constexpr bool has_bf16_dot = false;
 

@@ -11,7 +11,9 @@ template <bool Bf16>
 struct Avx512 : VectorTypes<16> {
   static constexpr const char* name = Bf16 ? "avx512+bf16" : "avx512";
   static constexpr int tile_rows = 6;
-  static constexpr int tile_panels = 4;
+  static constexpr int float_panels = 4;
+  static constexpr int integer_panels = 2;
+  static constexpr int registers = 32;
   static constexpr bool has_short_sums = false;
   static constexpr bool has_bf16_dot = Bf16;
 

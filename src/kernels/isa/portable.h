@@ -9,7 +9,10 @@ struct Portable : VectorTypes<4> {
   static constexpr const char* name = "portable";
   // The register tile for many rows.
   static constexpr int tile_rows = 2;
-  static constexpr int tile_panels = 1;
+  static constexpr int float_panels = 1;
+  // Fewer where that leaves registers for the float totals beside the integer sums.
+  static constexpr int integer_panels = 1;
+  static constexpr int registers = 16;
   // Whether dot_bounded keeps two 16-bit sums in a lane, and not one of 32 bits.
   static constexpr bool has_short_sums = true;
   // Whether there is a dot_bf16(sum, a, b), which takes two bf16 values in each lane.
