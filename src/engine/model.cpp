@@ -21,20 +21,14 @@ Encoding cache_encoding(const ModelOptions& options) {
   return options.cache == "f32" ? Encoding::f32 : Encoding::bf16;
 }
 
-std::filesystem::path checked_folder(const std::string& name, const ModelOptions& options) {
-  // A mistyped option should not cost a download.
-  find_precision(options.precision);
-  cache_encoding(options);
-  return resolve_model(name, Needs::everything);
-}
-
-LanguageModel compile(const std::filesystem::path& folder, const ModelOptions& options) {
+LanguageModel compile(const std::filesystem::path& folder, const ModelOptions& options,
+                      const Kernels& kernels) {
   LanguageModel model = import_language_model(folder, cache_encoding(options));
   require(options.context <= model.context,
           "a context of {} tokens is more than the {} that the model was made for", options.context,
           model.context);
   if (options.context > 0) model.context = options.context;
-  apply_precision(model.graph, find_precision(options.precision));
+  apply_precision(model.graph, find_precision(options.precision, kernels));
   optimize(model.graph);
   return model;
 }
@@ -83,8 +77,8 @@ ConstantTable locate_constants(const Graph& graph, const std::filesystem::path& 
 
 Model::Model(const std::string& name, const ModelOptions& options, Machine& machine)
     : machine_(machine),
-      folder_(checked_folder(name, options)),
-      imported_(compile(folder_, options)),
+      folder_(resolve_model(name, Needs::everything)),
+      imported_(compile(folder_, options, machine.kernels)),
       weights_path_(pack_weights(name, options.precision, imported_, machine.pool)),
       weights_(weights_path_),
       constants_(locate_constants(imported_.graph, weights_path_, weights_.bytes())) {}

@@ -65,6 +65,8 @@ struct Kernels {
   int64_t tile_rows;
   // Matmul takes channels in multiples of this.
   int64_t strip_channels;
+  // Whether bounded formats are summed in 16 bits, which makes them faster than others.
+  bool has_short_sums;
 
   void (*pack)(const PanelLayout& layout, const float* row, std::byte* packed) noexcept;
   void (*matmul)(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "ir/graph.h"
+#include "kernels/kernels.h"
 
 namespace thinbit {
 
@@ -18,8 +19,8 @@ struct Precision {
 
 inline constexpr std::string_view default_precision = "int8";
 
-// Throws for an unknown name.
-const Precision& find_precision(std::string_view name);
+// The formats that suit these kernels; any others can run them too. Throws for an unknown name.
+Precision find_precision(std::string_view name, const Kernels& kernels);
 
 void apply_precision(Graph& graph, const Precision& precision);
 

@@ -73,7 +73,7 @@ struct SmallModel {
                       void (*passes)(Graph&) = optimize) {
     write_small_checkpoint(folder, type);
     model = import_language_model(folder.path(), Encoding::bf16);
-    apply_precision(model.graph, find_precision(precision));
+    apply_precision(model.graph, find_precision(precision, machine.kernels));
     passes(model.graph);
     const auto constants = constants_of(model.graph);
     for (const Constant* constant : constants) {

@@ -41,8 +41,8 @@ class PackBody {
   template <int Group>
   static void pack_groups(const PanelLayout& layout, const float* row, std::byte* packed) {
     const WeightFormat format = layout.format;
-    const bool bounded =
-        format.encoding == Encoding::int8_bounded || format.encoding == Encoding::int4;
+    const bool bounded = Isa::has_short_sums && (format.encoding == Encoding::int8_bounded ||
+                                                 format.encoding == Encoding::int4);
     float padded[Group];
     for (int64_t left = layout.inputs; left > 0; left -= Group) {
       if (left < Group) {
@@ -94,8 +94,8 @@ class PackBody {
     return S::template sum_across<4>(x + S::template swap<1>(x));
   }
 
-  // The smallest scale that keeps each input within 127, each pair's sum within 128 and, if
-  // `bounded`, each half's norm within half_group_norm, whichever way the rounding goes.
+  // The smallest scale that keeps each input within 127, whichever way the rounding goes. Short
+  // sums also need each pair's sum within 128 and, if `bounded`, each half within half_group_norm.
   template <int Count>
   THINBIT_INLINE static float choose_scale(const Floats (&x)[Count], bool bounded) {
     Floats peak{};
@@ -103,8 +103,10 @@ class PackBody {
     Floats squares = S::splat(1e-33F);
     THINBIT_UNROLL
     for (const Floats& vector : x) {
-      const Floats pairs = vector + S::template swap<1>(vector);
-      peak = S::greatest(peak, S::greatest(S::abs(vector), S::abs(pairs)));
+      peak = S::greatest(peak, S::abs(vector));
+      if constexpr (Isa::has_short_sums) {
+        peak = S::greatest(peak, S::abs(vector + S::template swap<1>(vector)));
+      }
       squares = Isa::fma(vector, vector, squares);
     }
     const float for_peak = S::max_across(peak)[0] * (1 / 126.99F) + 1e-35F;
@@ -135,8 +137,7 @@ class PackBody {
     __builtin_memcpy(packed, bytes, size_t{Count} * lanes);
 
     sums = sum_halves(sums) * static_cast<uint32_t>(-level_offset);
-    const uint32_t start =
-        bounded && Isa::has_short_sums ? (sums[0] & 0xffff) | sums[2] << 16 : sums[0] + sums[2];
+    const uint32_t start = bounded ? (sums[0] & 0xffff) | sums[2] << 16 : sums[0] + sums[2];
     S::store(packed + int64_t{Count} * lanes, GroupFooter{scale, static_cast<int32_t>(start)});
   }
 };

@@ -16,6 +16,7 @@ consteval Kernels kernel_table() {
       .name = Isa::name,
       .tile_rows = Isa::tile_rows,
       .strip_channels = MatmulBody<Isa>::strip,
+      .has_short_sums = Isa::has_short_sums,
       .pack = PackBody<Isa>::run,
       .matmul = MatmulBody<Isa>::run,
       .attend = attend_body<Isa>,

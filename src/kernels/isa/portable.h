@@ -34,7 +34,7 @@ struct Portable : VectorTypes<4> {
   THINBIT_INLINE static Ints widen(Words sums) {
     return (Ints(sums << 16) >> 16) + (Ints(sums) >> 16);
   }
-  // With 32-bit sums. Each two inputs must add up to at most 128 in magnitude.
+  // With 32-bit sums. If has_short_sums, each two inputs must add up to at most 128 in magnitude.
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
     return sums + Words(widen(dot_bounded(Words{}, weights, inputs)));
   }
