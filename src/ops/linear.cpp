@@ -10,8 +10,8 @@ namespace {
 
 // With few rows, a task reads at least this much of the weights.
 constexpr int64_t bytes_per_task = 32768;
-// Rows are cut up too if the strips alone would leave a thread with fewer tasks than this.
-constexpr int64_t tasks_per_thread = 8;
+// Each part of the rows reads and unpacks the weights again, so the parts stay this tall.
+constexpr int64_t tiles_per_part = 16;
 
 class LinearStep final : public Step {
  public:
@@ -43,18 +43,16 @@ class LinearStep final : public Step {
     const int64_t tiles = divide_up(rows_, kernels_.tile_rows);
     const int64_t strip_bytes = strip / panel_channels * matmul_.layout.panel_bytes;
     task_channels_ = strip * divide_up(bytes_per_task, strip_bytes * tiles);
-    const int64_t channel_tasks = divide_up(channels_, task_channels_);
-    // Each part of the rows unpacks the weights again, so the parts stay tall.
-    const int64_t parts =
-        std::min(divide_up(tasks_per_thread * threads_, channel_tasks), divide_up(tiles, 16));
+    channel_tasks_ = divide_up(channels_, task_channels_);
+    // A thread's share is the rows that it had in the steps before, which are in its own cache.
+    const int64_t parts = std::clamp<int64_t>(tiles / tiles_per_part, 1, threads_);
     task_rows_ = divide_up(tiles, parts) * kernels_.tile_rows;
-    row_tasks_ = divide_up(rows_, task_rows_);
-    return static_cast<int>(channel_tasks * row_tasks_);
+    return static_cast<int>(channel_tasks_ * divide_up(rows_, task_rows_));
   }
 
   void run(const Batch& /*batch*/, int task, std::byte* scratch) const noexcept override {
-    const int64_t row = task % row_tasks_ * task_rows_;
-    const int64_t channel = task / row_tasks_ * task_channels_;
+    const int64_t row = task / channel_tasks_ * task_rows_;
+    const int64_t channel = task % channel_tasks_ * task_channels_;
     kernels_.matmul(matmul_, {row, std::min(rows_, row + task_rows_)},
                     {channel, std::min(channels_, channel + task_channels_)}, scratch);
   }
@@ -78,7 +76,7 @@ class LinearStep final : public Step {
   int64_t rows_ = 0;
   int64_t task_rows_ = 0;
   int64_t task_channels_ = 0;
-  int64_t row_tasks_ = 0;
+  int64_t channel_tasks_ = 0;
 };
 
 }  // namespace
