@@ -28,8 +28,10 @@ Report shares_of(const Profile& profile, const Limits& limits) {
 
   Report report = Report::array();
   for (const auto& [name, totals] : rows) {
-    const double arithmetic = totals.cost.integer_macs / limits.integer_macs_per_s +
-                              totals.cost.float_macs / limits.float_macs_per_s;
+    double arithmetic = 0;
+    for (size_t kind = 0; kind < arithmetic_count; ++kind) {
+      arithmetic += totals.cost.macs[kind] / limits.macs_per_s[kind];
+    }
     report.push_back(
         {{"op", name},
          {"ms", 1e3 * totals.seconds},
@@ -43,9 +45,9 @@ Report shares_of(const Profile& profile, const Limits& limits) {
 std::string profile_text(const Report& report) {
   const Report& limits = report["limits"];
   std::string text =
-      fmt::format("limits   {:.0f} GMAC/s int8, {:.0f} GMAC/s f32, {:.1f} GB/s\n",
-                  limits["int8_gmac_per_s"].get<double>(), limits["f32_gmac_per_s"].get<double>(),
-                  limits["memory_gb_per_s"].get<double>());
+      fmt::format("limits   GMAC/s: {:.0f} int8, {:.0f} bf16, {:.0f} f32; memory: {:.1f} GB/s\n",
+                  limits["int8_gmac_per_s"].get<double>(), limits["bf16_gmac_per_s"].get<double>(),
+                  limits["f32_gmac_per_s"].get<double>(), limits["memory_gb_per_s"].get<double>());
   for (const auto& phase : report["profile"].items()) {
     if (phase.value().empty()) continue;
     text += fmt::format("\n{:<30}{:>10}{:>8}{:>12}{:>11}\n", phase.key(), "ms", "time",
@@ -83,8 +85,9 @@ void bench(const BenchArguments& arguments) {
                    {"load_ms", load_ms}};
   if (options.profile) {
     const Limits limits = measure_limits(machine.kernels, machine.pool);
-    report["limits"] = {{"int8_gmac_per_s", limits.integer_macs_per_s / 1e9},
-                        {"f32_gmac_per_s", limits.float_macs_per_s / 1e9},
+    report["limits"] = {{"int8_gmac_per_s", limits.macs_per_s[int8_arithmetic] / 1e9},
+                        {"bf16_gmac_per_s", limits.macs_per_s[bf16_arithmetic] / 1e9},
+                        {"f32_gmac_per_s", limits.macs_per_s[f32_arithmetic] / 1e9},
                         {"memory_gb_per_s", limits.bytes_per_s / 1e9}};
     report["profile"] = {{"prefill", shares_of(prefill.profile, limits)},
                          {"decode", shares_of(decode.profile, limits)}};

@@ -21,7 +21,7 @@ struct Dim {
   Symbol symbol = Symbol::none;
   int64_t size = 1;  // If there is no symbol.
 
-  bool operator==(const Dim&) const = default;
+  auto operator<=>(const Dim&) const = default;
 };
 
 enum class Element : uint8_t {

@@ -1,6 +1,6 @@
 thinbit_layer(kernels thinbit_tensor)
 
-set(avx2 -mavx2 -mfma -mf16c)
+set(avx2 -mavx2 -mfma -mf16c -mprfchw)
 set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 set(avx512_bf16 ${avx512} -mavx512bf16)
 foreach(isa avx2 avx512 avx512_bf16)

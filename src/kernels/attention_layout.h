@@ -15,7 +15,7 @@ inline constexpr int64_t block_tokens = 64;
 
 struct CacheLayout {
   CacheLayout() = default;
-  // `encoding` is f32 or bf16.
+  // `encoding` is f32 or bf16, and the width is even.
   CacheLayout(Encoding encoding, int64_t head_width);
 
   // `slot` is the token's place in the block.

@@ -85,9 +85,8 @@ struct Kernels {
   void (*rope)(const float* in, const float* table, float* out, int64_t half) noexcept;
   float (*maximum)(const float* in, int64_t count) noexcept;  // NaN if any input is not finite.
 
-  // Probes of the CPU's limits. The first two return how many multiply-adds they did.
-  int64_t (*spin_int8)(int64_t rounds) noexcept;
-  int64_t (*spin_f32)(int64_t rounds) noexcept;
+  // Probes of the CPU's limits. Each spin returns how many multiply-adds it did.
+  int64_t (*spin[arithmetic_count])(int64_t rounds) noexcept;
   uint32_t (*read_memory)(const std::byte* data, int64_t bytes) noexcept;
 };
 

@@ -17,30 +17,38 @@ class CacheWriteStep final : public Step {
   CacheWriteStep(const CacheShape& shape, Binding binding)
       : shape_(shape), inputs_(std::move(binding.inputs)) {}
 
+  // A task has the tokens of one block, so that no two write to the same line of the cache.
   int plan(const Batch& batch) noexcept override {
-    task_heads_ = batch.rows({Symbol::tokens}) < 8 ? shape_.heads : 1;
-    return static_cast<int>(shape_.heads / task_heads_);
+    int64_t tasks = 0;
+    for (const Segment& segment : batch.tokens) tasks += blocks_of(segment);
+    return static_cast<int>(tasks);
   }
 
   void run(const Batch& batch, int task, std::byte* /*scratch*/) const noexcept override {
     const CacheLayout& layout = shape_.layout;
-    for (int64_t head = task * task_heads_; head < (task + 1) * task_heads_; ++head) {
-      const int64_t offset = inputs_[0].block_offset + head * layout.head_bytes;
-      for (const Segment& segment : batch.tokens) {
-        for (int64_t i = 0; i < segment.rows; ++i) {
-          const int64_t position = segment.position + i;
-          layout.store(inputs_[1].row(segment.first_row + i) + head * layout.width,
-                       inputs_[2].row(segment.first_row + i) + head * layout.width,
-                       position % block_tokens, segment.blocks[position / block_tokens] + offset);
-        }
+    const Segment* segment = batch.tokens.data();
+    int64_t block = task;
+    for (; block >= blocks_of(*segment); ++segment) block -= blocks_of(*segment);
+    block += segment->position / block_tokens;
+    const int64_t begin = std::max(segment->position, block * block_tokens);
+    const int64_t end = std::min(segment->position + segment->rows, (block + 1) * block_tokens);
+    for (int64_t position = begin; position < end; ++position) {
+      const int64_t row = segment->first_row + position - segment->position;
+      for (int64_t head = 0; head < shape_.heads; ++head) {
+        layout.store(inputs_[1].row(row) + head * layout.width,
+                     inputs_[2].row(row) + head * layout.width, position % block_tokens,
+                     segment->blocks[block] + inputs_[0].block_offset + head * layout.head_bytes);
       }
     }
   }
 
  private:
+  static int64_t blocks_of(const Segment& segment) {
+    return divide_up(segment.position % block_tokens + segment.rows, block_tokens);
+  }
+
   CacheShape shape_;
   std::vector<Buffer> inputs_;
-  int64_t task_heads_ = 1;
 };
 
 class AttentionStep final : public Step {
@@ -89,9 +97,11 @@ class AttentionStep final : public Step {
       for (int64_t i = 1; i <= segment.rows; ++i) pairs += seen(segment.position + i, 1);
       if (segment.rows > 0) tokens += seen(segment.position + segment.rows, segment.rows);
     }
-    return {
-        .float_macs = static_cast<double>(2 * pairs * binding_.result.type.columns),
-        .bytes = static_cast<double>(tokens * kv_heads_ * attend_.cache.head_bytes) / block_tokens};
+    Cost cost{.bytes = static_cast<double>(tokens * kv_heads_ * attend_.cache.head_bytes) /
+                       block_tokens};
+    cost.macs[attend_.cache.keys.format.arithmetic()] =
+        static_cast<double>(2 * pairs * binding_.result.type.columns);
+    return cost;
   }
 
  private:

@@ -62,7 +62,7 @@ class LinearStep final : public Step {
     const PanelLayout& layout = matmul_.layout;
     Cost cost{.bytes =
                   static_cast<double>(divide_up(channels_, panel_channels) * layout.panel_bytes)};
-    (layout.format.is_integer() ? cost.integer_macs : cost.float_macs) =
+    cost.macs[layout.format.arithmetic()] =
         static_cast<double>(batch.rows(dim_) * channels_ * layout.inputs);
     return cost;
   }

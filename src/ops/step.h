@@ -56,8 +56,7 @@ struct Binding {
 
 // What a run cannot avoid: its multiply-adds, and the bytes of weights and cache that it must read.
 struct Cost {
-  double integer_macs = 0;
-  double float_macs = 0;
+  std::array<double, arithmetic_count> macs{};  // By Arithmetic.
   double bytes = 0;
 };
 

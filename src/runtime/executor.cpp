@@ -9,8 +9,7 @@ namespace thinbit {
 
 void OpTotals::operator+=(const OpTotals& more) {
   seconds += more.seconds;
-  cost.integer_macs += more.cost.integer_macs;
-  cost.float_macs += more.cost.float_macs;
+  for (size_t kind = 0; kind < arithmetic_count; ++kind) cost.macs[kind] += more.cost.macs[kind];
   cost.bytes += more.cost.bytes;
 }
 

@@ -33,12 +33,16 @@ Limits measure_limits(const Kernels& kernels, ThreadPool& pool) {
   pool.for_each(pieces, [&](int task, int /*thread*/) {
     std::memset(memory.data() + task * piece, 1, piece);
   });
-  return {best_rate(pool, tasks, [&](int) { return kernels.spin_int8(rounds); }),
-          best_rate(pool, tasks, [&](int) { return kernels.spin_f32(rounds); }),
-          best_rate(pool, pieces, [&](int task) {
-            kernels.read_memory(memory.data() + task * piece, piece);
-            return piece;
-          })};
+  Limits limits;
+  limits.bytes_per_s = best_rate(pool, pieces, [&](int task) {
+    kernels.read_memory(memory.data() + task * piece, piece);
+    return piece;
+  });
+  for (size_t kind = 0; kind < arithmetic_count; ++kind) {
+    limits.macs_per_s[kind] =
+        best_rate(pool, tasks, [&](int) { return kernels.spin[kind](rounds); });
+  }
+  return limits;
 }
 
 }  // namespace thinbit

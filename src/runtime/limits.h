@@ -7,8 +7,7 @@
 namespace thinbit {
 
 struct Limits {
-  double integer_macs_per_s = 0;
-  double float_macs_per_s = 0;
+  std::array<double, arithmetic_count> macs_per_s{};  // By Arithmetic.
   double bytes_per_s = 0;
 };
 

@@ -13,12 +13,10 @@ const Node* owner_of(const Node* node) {
   return node;
 }
 
-int64_t stride_of(const Type& type) {
-  const int64_t bytes = round_up(
+int64_t row_bytes(const Type& type) {
+  return round_up(
       type.packing ? PanelLayout(*type.packing, type.columns).packed_row_bytes : type.columns * 4,
       chunk_bytes);
-  // Rows a multiple of 1 kB apart would compete for the same few sets of the cache.
-  return bytes % 1024 == 0 ? bytes + chunk_bytes : bytes;
 }
 
 int64_t rows_of(Dim dim, Capacity capacity) {
@@ -56,11 +54,9 @@ MemoryPlan plan_memory(const Graph& graph, Capacity capacity) {
   }
 
   MemoryPlan plan;
-  Arena arena;
+  std::map<Dim, Arena> arenas;
   const auto place = [&](const Node* node) {
-    const int64_t stride = stride_of(node->type);
-    const int64_t bytes = checked_multiply(stride, rows_of(node->type.rows, capacity));
-    plan.placements[node] = {arena.take(bytes), stride};
+    plan.placements[node].offset = arenas[node->type.rows].take(row_bytes(node->type));
   };
   // The caller writes the inputs before anything runs.
   for (const Node* node : nodes) {
@@ -77,11 +73,19 @@ MemoryPlan plan_memory(const Graph& graph, Capacity capacity) {
     for (const Node* input : node->inputs) {
       const Node* owner = owner_of(input);
       if (--reads_left[owner] == 0 && owner->as<Source>() == nullptr) {
-        arena.give_back(plan.placements.at(owner).offset);
+        arenas[owner->type.rows].give_back(plan.placements.at(owner).offset);
       }
     }
   }
-  plan.arena_bytes = arena.size();
+  for (const auto& [rows, arena] : arenas) {
+    // Rows an odd number of lines apart spread evenly over the sets of the cache.
+    const int64_t stride = arena.size() | chunk_bytes;
+    for (auto& [node, placement] : plan.placements) {
+      if (node->as<State>() != nullptr || node->type.rows != rows) continue;
+      placement = {plan.arena_bytes + placement.offset, stride};
+    }
+    plan.arena_bytes += checked_multiply(stride, rows_of(rows, capacity));
+  }
   return plan;
 }
 

@@ -1,5 +1,8 @@
 // Places each value of a graph: in one arena, where values that are never live together overlap,
 // or, for a state, in each block of a sequence.
+//
+// The arena is a matrix, and a value is a run of its columns. So a token's memory is only ever
+// reused for the same token, and stays in the cache of the thread that works on that row.
 #pragma once
 
 #include <unordered_map>

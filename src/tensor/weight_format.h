@@ -45,6 +45,9 @@ inline constexpr std::array<int8_t, 16> int4_levels = {-63, -49, -38, -29, -22, 
 inline constexpr int half_group_norm = 181;
 constexpr int half_of(int64_t input) { return static_cast<int>(input / 2 % 2); }
 
+// What a format's multiply-adds run on. Each has its own peak speed.
+enum Arithmetic : uint8_t { int8_arithmetic, bf16_arithmetic, f32_arithmetic, arithmetic_count };
+
 struct WeightFormat {
   Encoding encoding = Encoding::f32;
   // For integers: how many inputs share a scale; 32, 64 or 128.
@@ -56,6 +59,10 @@ struct WeightFormat {
   bool is_integer() const { return encoding != Encoding::f32 && encoding != Encoding::bf16; }
   bool is_bounded() const {
     return encoding == Encoding::int8_bounded || encoding == Encoding::int4;
+  }
+  Arithmetic arithmetic() const {
+    if (is_integer()) return int8_arithmetic;
+    return encoding == Encoding::bf16 ? bf16_arithmetic : f32_arithmetic;
   }
   int bits() const;
   std::string name() const;

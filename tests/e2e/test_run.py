@@ -6,6 +6,8 @@ import re
 import select
 import shutil
 import signal
+import termios
+import time
 
 import pytest
 import torch
@@ -142,13 +144,22 @@ class Chat:
     def __exit__(self, kind, *_):
         if kind is not None:
             os.kill(self.process, signal.SIGKILL)
-        self.type("\x04")
+        else:
+            self.type("\x04")
         status = os.waitpid(self.process, 0)[1]
         os.close(self.terminal)
         assert kind is not None or status == 0
 
     def type(self, text):
+        # The editor shows its prompt just before it takes over the terminal.
+        deadline = time.monotonic() + 60
+        while termios.tcgetattr(self.terminal)[3] & termios.ICANON:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
         os.write(self.terminal, text.encode())
+
+    def interrupt(self):
+        os.write(self.terminal, b"\x03")
 
     def wait_for(self, pattern):
         while not (found := re.search(pattern, self.unread, re.DOTALL)):
@@ -182,13 +193,13 @@ def test_a_chat_survives_ctrl_c(thinbit, talker):
     with Chat(thinbit, talker) as chat:
         chat.type("half a line")
         chat.wait_for(rb"line")
-        chat.type("\x03")
+        chat.interrupt()
         chat.wait_for(rb"> ")
         lengths = []
         for _ in range(2):
             chat.type("Go\n")
             chat.wait_for(rb"Go.{100}")
-            chat.type("\x03")
+            chat.interrupt()
             length, cached, rest = chat.report()
             assert "stopped" in rest
             lengths.append(length)

@@ -42,7 +42,15 @@ class AttentionBody {
         queries_(reinterpret_cast<float*>(scratch)),
         results_(queries_ + max_attend_rows * width_) {
     __builtin_memset(results_, 0, (rows.end - rows.begin) * width_ * sizeof(float));
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      for (int64_t i = 0; i < attend.cache.width; i += panel_channels) {
+        __builtin_prefetch(attend.queries + offset(row, attend.query_stride) + i);
+      }
+    }
     for (int64_t row = 0; row < rows.end - rows.begin; ++row) {
+      for (int64_t i = 0; i < attend.cache.width; i += panel_channels) {
+        __builtin_prefetch(attend.output + offset(rows.begin + row, attend.output_stride) + i, 1);
+      }
       const int64_t end = attend.position + (rows.begin + row) / attend.heads + 1;
       seen_[row] = {attend.window > 0 && end > attend.window ? end - attend.window : 0, end};
       peaks_[row] = lowest;

@@ -27,8 +27,8 @@ consteval Kernels kernel_table() {
       .rms_norm = Elementwise<Isa>::rms_norm,
       .rope = Elementwise<Isa>::rope,
       .maximum = Elementwise<Isa>::maximum,
-      .spin_int8 = spin<Isa, BoundedInt8Codec<Isa>>,
-      .spin_f32 = spin<Isa, F32Codec<Isa>>,
+      .spin = {spin<Isa, BoundedInt8Codec<Isa>>, spin<Isa, Bf16Codec<Isa>>,
+               spin<Isa, F32Codec<Isa>>},
       .read_memory = read_memory<Isa>,
   };
 }
