@@ -13,6 +13,7 @@ extern const Kernels portable_kernels;
 extern const Kernels avx2_kernels;
 extern const Kernels avx512_kernels;
 extern const Kernels avx512_bf16_kernels;
+extern const Kernels avx512_zen_kernels;
 #endif
 
 namespace {
@@ -26,7 +27,9 @@ std::vector<const Kernels*> probe_cpu() {
   if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     found.push_back(&avx512_kernels);
-    if (__builtin_cpu_supports("avx512bf16")) found.push_back(&avx512_bf16_kernels);
+    if (!__builtin_cpu_supports("avx512bf16")) return found;
+    found.push_back(&avx512_bf16_kernels);
+    if (__builtin_cpu_is("amd")) found.push_back(&avx512_zen_kernels);
   }
 #endif
   return found;
@@ -36,8 +39,8 @@ std::vector<const Kernels*> probe_cpu() {
 
 int64_t matmul_scratch_bytes(const PanelLayout& layout) {
   if (!layout.format.is_integer()) return 0;
-  return PanelLayout({Encoding::int8, layout.format.group}, layout.inputs)
-      .matrix_bytes(channel_unit);
+  const PanelLayout unpacked({Encoding::int8, layout.format.group}, layout.inputs);
+  return (unpacked.panel_bytes + layout.groups * chunk_bytes) * (channel_unit / panel_channels);
 }
 
 int64_t attend_scratch_bytes(const CacheLayout& cache) {
@@ -53,7 +56,7 @@ const Kernels& choose_kernels(std::string_view isa) {
   const Kernels* chosen = nullptr;
   std::string names;
   for (const Kernels* kernels : available_kernels()) {
-    // "avx512" also stands for "avx512+bf16".
+    // "avx512" also stands for its variants, such as "avx512+bf16".
     const std::string_view name = kernels->name;
     if (isa.empty() || isa == name.substr(0, name.find('+'))) chosen = kernels;
     names += (names.empty() ? "" : ", ") + std::string(name);

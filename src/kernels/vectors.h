@@ -90,32 +90,58 @@ struct Simd {
     return x;
   }
 
-  // Adding this to a float below 2^22 leaves the nearest integer in the low bits.
-  static constexpr float rounder = 0x1.8p23F;
-  THINBIT_INLINE static Ints round(Floats x) { return Ints(x + rounder) - Ints(splat(rounder)); }
-
-  // Within 2 ulp, exactly 1 at 0, and 0 below -87.7. Saturates at 88.
-  THINBIT_INLINE static Floats exp(Floats x) {
-    x = least(splat(88), greatest(splat(-88), x));
-    const Floats shifted = Isa::fma(x, splat(1.44269504F), splat(rounder));
-    const Floats twos = shifted - rounder;
-    Floats rest = Isa::fma(twos, splat(-0.693359375F), x);
-    rest = Isa::fma(twos, splat(2.12194440e-4F), rest);
-    Floats series = splat(1.0F / 720);
-    series = Isa::fma(series, rest, splat(1.0F / 120));
-    series = Isa::fma(series, rest, splat(1.0F / 24));
-    series = Isa::fma(series, rest, splat(1.0F / 6));
-    series = Isa::fma(series, rest, splat(0.5F));
-    series = Isa::fma(series, rest, splat(1));
-    series = Isa::fma(series, rest, splat(1));
-    return series * Floats((Words(shifted) + 127) << 23);
+  // Lane i of the result is all the lanes of vectors[i], combined. Overwrites the vectors.
+  template <int Distance = 1, class T, class Combine>
+  THINBIT_INLINE static T reduce_each(T (&vectors)[lanes], Combine combine) {
+    if constexpr (Distance < lanes) {
+      const Ints is_second = (lane_numbers() & Distance) != 0;
+      THINBIT_UNROLL
+      for (int i = 0; i < lanes / Distance / 2; ++i) {
+        const T first = vectors[2 * i];
+        const T second = vectors[2 * i + 1];
+        vectors[i] =
+            combine(is_second ? second : first, swap<Distance>(is_second ? first : second));
+      }
+      return reduce_each<2 * Distance>(vectors, combine);
+    }
+    return vectors[0];
+  }
+  template <class T>
+  THINBIT_INLINE static T sum_each(T (&vectors)[lanes]) {
+    return reduce_each(vectors, [](T a, T b) { return a + b; });
   }
 
-  // Calls body(offset, lanes in use) over `count` floats.
-  template <class Body>
+  // Adding this to a float below 2^22 leaves the nearest integer in the low bits.
+  static constexpr float rounder = 0x1.8p23F;
+  THINBIT_INLINE static Ints round(Floats x) {
+    return Ints(Words(x + rounder) - Words(splat(rounder)));
+  }
+
+  static constexpr float log2_e = 1.44269504F;
+
+  // For x from -126 to 127. Exactly 1 at 0, and within 2 ulp, or if `Rough`, within 0.01%.
+  template <bool Rough = false>
+  THINBIT_INLINE static Floats exp2(Floats x) {
+    const Floats shifted = x + rounder;
+    const Floats rest = x - (shifted - rounder);
+    const Floats power = Rough ? polynomial(rest, 1, 0.69328293F, 0.24221096F, 0.05500893F)
+                               : polynomial(rest, 1, 0.69314718F, 0.24022651F, 0.055504109F,
+                                            0.0096181291F, 0.0013333558F, 0.00015403530F);
+    return power * Floats((Words(shifted) + 127) << 23);
+  }
+  template <class... Higher>
+  THINBIT_INLINE static Floats polynomial(Floats x, float constant, Higher... higher) {
+    if constexpr (sizeof...(higher) > 0)
+      return Isa::fma(polynomial(x, higher...), x, splat(constant));
+    return splat(constant);
+  }
+
+  // Calls body(offset, lanes in use) over `count` floats, for `Vectors` vectors at a time.
+  template <int Vectors = 1, class Body>
   THINBIT_INLINE static void sweep(int64_t count, Body body) {
     int64_t offset = 0;
-    for (; offset + lanes <= count; offset += lanes) body(offset, lanes);
+    constexpr int64_t stride = Vectors * lanes;
+    for (; offset + stride <= count; offset += stride) body(offset, stride);
     if (offset < count) body(offset, count - offset);
   }
 };

@@ -35,6 +35,13 @@ class State final : public Source {
   std::string name() const override { return "State"; }
 };
 
+// What a matrix does in its model, as far as that decides its format.
+enum class Role : uint8_t {
+  other,
+  vocabulary,   // The embedding table or the output head.
+  mixer_input,  // Feeds attention or a convolution.
+};
+
 // A packed matrix, or one row of floats. It holds no data, only the way to read it. So passes can
 // merge and reorder weights freely, and packing streams them a row at a time.
 class Constant final : public Source {
@@ -43,14 +50,18 @@ class Constant final : public Source {
   using RowReader = std::function<void(int64_t row, std::span<float> values)>;
 
   // The label is unique in the graph, and names the stored tensor.
-  Constant(std::string constant_label, const Type& constant_type, RowReader reader)
-      : Source(std::move(constant_label), constant_type), read_row(std::move(reader)) {}
+  Constant(std::string constant_label, const Type& constant_type, RowReader reader,
+           Role matrix_role = Role::other)
+      : Source(std::move(constant_label), constant_type),
+        read_row(std::move(reader)),
+        role(matrix_role) {}
   std::string name() const override { return "Constant"; }
 
   // A multiple of 64.
   int64_t stored_bytes() const;
 
   const RowReader read_row;
+  const Role role;
 };
 
 // The caller reads it after each run.

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "ir/pattern.h"
-#include "ops/indexing.h"
 #include "ops/sources.h"
 
 namespace thinbit {
@@ -15,25 +14,21 @@ constexpr WeightFormat plain_int8{Encoding::int8, 128, true};
 // Twice as fast where sums are short, for twice the KL divergence.
 constexpr WeightFormat bounded_int8{Encoding::int8_bounded, 64, true};
 
+// A fifth faster where inputs are multiplied in pairs, for twice the KL divergence.
+constexpr WeightFormat paired_int8{Encoding::int7, 128, true};
+// At four bits, a rotation costs the weights more accuracy than it wins for the inputs.
+constexpr WeightFormat int4{Encoding::int4, 64, false};
+
 constexpr std::array<Precision, 4> precisions = {{
-    {"f32", {Encoding::f32}, {Encoding::f32}},
-    {"bf16", {Encoding::bf16}, {Encoding::bf16}},
-    {"int8", plain_int8, plain_int8},
-    // At four bits, a rotation costs the weights more accuracy than it wins for the inputs.
-    {"int4", {Encoding::int4, 64, false}, {Encoding::int6, 64, true}},
+    {"f32", {Encoding::f32}, {Encoding::f32}, {Encoding::f32}},
+    {"bf16", {Encoding::bf16}, {Encoding::bf16}, {Encoding::bf16}},
+    {"int8", plain_int8, plain_int8, plain_int8},
+    {"int4", int4, int4, {Encoding::int6, 64, true}},
 }};
 
-bool reaches_output(const Node* node) {
-  return std::ranges::any_of(node->users, [](const Node* user) {
-    return user->as<Output>() != nullptr ||
-           (user->as<SelectOutputs>() != nullptr && reaches_output(user));
-  });
-}
-
-bool spans_vocabulary(const Node* weights) {
-  return std::ranges::any_of(weights->users, [](const Node* user) {
-    return user->as<Embedding>() != nullptr || reaches_output(user);
-  });
+WeightFormat format_for(Role role, const Precision& precision) {
+  if (role == Role::vocabulary) return precision.vocabulary;
+  return role == Role::mixer_input ? precision.mixer_input : precision.body;
 }
 
 }  // namespace
@@ -42,7 +37,10 @@ Precision find_precision(std::string_view name, const Kernels& kernels) {
   const auto* found = std::ranges::find(precisions, name, &Precision::name);
   require(found != precisions.end(), "there is no precision {}; use f32, bf16, int8 or int4", name);
   Precision precision = *found;
-  if (kernels.has_short_sums && precision.body == plain_int8) precision.body = bounded_int8;
+  if (precision.body == plain_int8) {
+    if (kernels.has_short_sums) precision.body = bounded_int8;
+    if (kernels.has_pairs) precision.body = paired_int8;
+  }
   return precision;
 }
 
@@ -51,11 +49,11 @@ void apply_precision(Graph& graph, const Precision& precision) {
   rewrite(graph, match<Constant>(is_matrix), [&](Node* node) {
     const Constant& weights = *node->as<Constant>();
     Type type = node->type;
-    WeightFormat format = spans_vocabulary(node) ? precision.vocabulary : precision.body;
+    WeightFormat format = format_for(weights.role, precision);
     // Widths such as 576 would be padded.
     if (format.group == max_group && type.columns % max_group != 0) format.group /= 2;
     type.packing = format;
-    return graph.make<Constant>({}, weights.label, type, weights.read_row);
+    return graph.make<Constant>({}, weights.label, type, weights.read_row, weights.role);
   });
 }
 

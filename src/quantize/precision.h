@@ -12,6 +12,8 @@ namespace thinbit {
 struct Precision {
   std::string_view name;
   WeightFormat body;
+  // These have a sixth of the arithmetic, and make a third of the error.
+  WeightFormat mixer_input;
   // For the embedding table and the output head. Their errors reach the logits undamped, and a
   // prompt multiplies only its last row with the head, so they get more exact formats.
   WeightFormat vocabulary;

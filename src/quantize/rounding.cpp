@@ -33,7 +33,10 @@ ChannelPacker::ChannelPacker(const PanelLayout& layout)
     : layout_(layout), codes_(layout.padded_inputs), scales_(layout.groups) {
   if (!layout.format.is_integer()) return;
   levels_ = levels_of(layout.format.encoding);
-  size_t code = 0;
+  // Seven bits are the middle half of eight.
+  const size_t unused = layout.format.encoding == Encoding::int7 ? levels_.size() / 4 : 0;
+  levels_ = levels_.first(levels_.size() - unused);
+  size_t code = unused;
   for (int cell = 0; cell < cell_count; ++cell) {
     const int twice_start = cell - cell_count / 2;
     while (code + 1 < levels_.size() && levels_[code] + levels_[code + 1] <= twice_start) ++code;
@@ -43,7 +46,7 @@ ChannelPacker::ChannelPacker(const PanelLayout& layout)
   // The fewer the levels, the more it pays to clip the largest weight or to leave room above it.
   if (layout.format.bits() == 4) {
     stretches_ = {1.08F, -1.08F, 1.17F, -1.17F, 1.26F, -1.26F, 1.36F, -1.36F, 1, -1};
-  } else if (layout.format.bits() == 6) {
+  } else if (layout.format.bits() == 6 || unused > 0) {
     stretches_ = {1, 1.02F, 1.04F, -1.03F};
   } else {
     stretches_ = {1};

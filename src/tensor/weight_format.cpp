@@ -23,14 +23,14 @@ int64_t code_bytes(const WeightFormat& format, int64_t inputs) {
 constexpr std::array<float, max_group> rotation_signs = make_signs();
 
 int WeightFormat::bits() const {
-  constexpr std::array bits_by_encoding = {32, 16, 8, 8, 6, 4};
+  constexpr std::array bits_by_encoding = {32, 16, 8, 8, 8, 6, 4};
   return bits_by_encoding[static_cast<size_t>(encoding)];
 }
 
 std::string WeightFormat::name() const {
   if (!is_integer()) return encoding == Encoding::f32 ? "f32" : "bf16";
-  return fmt::format("int{} g{}{}{}", bits(), group, rotated ? " rotated" : "",
-                     is_bounded() ? " bounded" : "");
+  return fmt::format("int{} g{}{}{}", encoding == Encoding::int7 ? 7 : bits(), group,
+                     rotated ? " rotated" : "", is_bounded() ? " bounded" : "");
 }
 
 PanelLayout::PanelLayout(WeightFormat weight_format, int64_t input_count)

@@ -28,6 +28,7 @@ enum class Encoding : uint8_t {
   bf16,
   int8,          // 4, one for each step. The level is the byte less 128.
   int8_bounded,  // The same, within half_group_norm.
+  int7,          // The same, with levels from -64 to 63.
   int6,  // 3. Steps 0-2 are their top six bits, step 3 their low two; the level is 4 x code - 128.
   int4,  // 2, low nibble first. A code indexes int4_levels. Within half_group_norm.
 };
@@ -47,6 +48,13 @@ constexpr int half_of(int64_t input) { return static_cast<int>(input / 2 % 2); }
 
 // What a format's multiply-adds run on. Each has its own peak speed.
 enum Arithmetic : uint8_t { int8_arithmetic, bf16_arithmetic, f32_arithmetic, arithmetic_count };
+
+// If a level and an input always add up to a byte, a CPU can multiply two pairs at once. This is
+// how large the inputs may then be, or 0 for an encoding that leaves them too little room.
+consteval int paired_input_limit(Encoding encoding) {
+  if (encoding == Encoding::int7) return 64;
+  return encoding == Encoding::int4 ? 127 + int4_levels[0] : 0;
+}
 
 struct WeightFormat {
   Encoding encoding = Encoding::f32;
@@ -76,7 +84,10 @@ extern const std::array<float, max_group> rotation_signs;
 struct GroupFooter {
   float scale;
   // What the sums start from, to cancel level_offset. Its form depends on the instruction set.
-  int32_t start;
+  uint32_t start;
+  // These two are for the instruction sets that need them; see codecs/integer_codecs.h.
+  float scaled_bias;
+  uint32_t paired_start;
 };
 
 // The sizes that follow from a format and a number of inputs.

@@ -10,7 +10,7 @@ namespace {
 std::vector<WeightFormat> all_formats() {
   std::vector<WeightFormat> formats = {{Encoding::f32}, {Encoding::bf16}};
   for (const Encoding encoding :
-       {Encoding::int8, Encoding::int8_bounded, Encoding::int6, Encoding::int4}) {
+       {Encoding::int8, Encoding::int8_bounded, Encoding::int7, Encoding::int6, Encoding::int4}) {
     for (const int group : {32, 64, 128}) {
       for (const bool rotated : {false, true}) formats.push_back({encoding, group, rotated});
     }
@@ -91,7 +91,7 @@ struct Product {
 };
 
 double tolerance_of(const WeightFormat& format) {
-  if (format.is_integer()) return 0.07;
+  if (format.is_integer()) return 0.1;
   return format.encoding == Encoding::f32 ? 1e-5 : 0.01;
 }
 

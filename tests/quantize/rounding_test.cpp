@@ -33,6 +33,7 @@ TEST(Rounding, EachEncodingKeepsItsAccuracyAtAnyMagnitude) {
       {{Encoding::bf16}, 4e-6},
       {{Encoding::int8, 64, true}, 4e-5},
       {{Encoding::int8_bounded, 64, true}, 1.1e-4},
+      {{Encoding::int7, 64, true}, 1.5e-4},
       {{Encoding::int6, 64, true}, 6e-4},
       {{Encoding::int4, 64, true}, 7.5e-3}};
   for (const auto& [format, limit] : limits) {
@@ -52,9 +53,9 @@ TEST(Rounding, TheRotationSpreadsAnOutlierAndAnOffset) {
 
 TEST(Rounding, AnyWidthAndChannelComesBack) {
   EXPECT_TRUE(rc::check([] {
-    const WeightFormat format{
-        *rc::gen::element(Encoding::int8, Encoding::int8_bounded, Encoding::int6, Encoding::int4),
-        *rc::gen::element(32, 64, 128), *rc::gen::arbitrary<bool>()};
+    const WeightFormat format{*rc::gen::element(Encoding::int8, Encoding::int8_bounded,
+                                                Encoding::int7, Encoding::int6, Encoding::int4),
+                              *rc::gen::element(32, 64, 128), *rc::gen::arbitrary<bool>()};
     const auto weights = normal_values(*rc::gen::inRange(1, 400), *rc::gen::arbitrary<uint32_t>());
     RC_ASSERT(relative_error(format, weights, *rc::gen::inRange(0, 200)) < 0.03);
   }));

@@ -20,8 +20,10 @@ Node* ModelBuilder::scale(Node* x, const std::string& label, float factor) {
                   graph.make<Constant>({}, label, Type{Element::f32, {}, x->type.columns}, fill));
 }
 
-Node* ModelBuilder::linear(Node* x, const std::string& name, int64_t channels, bool bias) {
-  Node* product = graph.make<Linear>({x, matrix(name + ".weight", channels, x->type.columns)});
+Node* ModelBuilder::linear(Node* x, const std::string& name, int64_t channels, bool bias,
+                           Role role) {
+  Node* product =
+      graph.make<Linear>({x, matrix(name + ".weight", channels, x->type.columns, role)});
   return bias ? add(product, row(name + ".bias", {channels})) : product;
 }
 
@@ -41,7 +43,8 @@ Node* ModelBuilder::rope_table(const RopeSource& source, int64_t head_width) {
 
 Node* ModelBuilder::attention(Node* x, const std::string& name, const AttentionSpec& spec) {
   const auto project = [&](const std::string& part, int64_t heads) {
-    return linear(x, name + part + "_proj", heads * spec.head_width, spec.input_bias);
+    return linear(x, name + part + "_proj", heads * spec.head_width, spec.input_bias,
+                  Role::mixer_input);
   };
   const auto rotated = [&](const std::string& part, int64_t heads) {
     Node* y = project(part, heads);

@@ -99,13 +99,14 @@ Node* ModelBuilder::row(const std::string& tensor, const Shape& shape,
       });
 }
 
-Node* ModelBuilder::matrix(const std::string& tensor, int64_t rows, int64_t columns) {
+Node* ModelBuilder::matrix(const std::string& tensor, int64_t rows, int64_t columns, Role role) {
   const TensorInfo& info = claim(tensor, {rows, columns});
   return graph.make<Constant>(
       {}, tensor, Type{Element::f32, {Symbol::none, rows}, columns, WeightFormat{}},
       [checkpoint = checkpoint_, &info, columns](int64_t index, std::span<float> values) {
         checkpoint->read_floats(info, index * columns, values);
-      });
+      },
+      role);
 }
 
 Node* ModelBuilder::embed() {
@@ -113,7 +114,8 @@ Node* ModelBuilder::embed() {
   const bool only_head = checkpoint_->find(embedding_name) == nullptr &&
                          checkpoint_->find(head_name) != nullptr &&
                          config.flag("tie_word_embeddings", true);
-  embedding_table_ = matrix(only_head ? head_name : embedding_name, model_.vocabulary, width);
+  embedding_table_ =
+      matrix(only_head ? head_name : embedding_name, model_.vocabulary, width, Role::vocabulary);
   return graph.make<Embedding>(
       {graph.make<Input>({}, token_input, token_column), embedding_table_});
 }
@@ -141,8 +143,9 @@ bool ModelBuilder::head_is_tied(bool by_default) const {
 }
 
 void ModelBuilder::finish(Node* x, const std::string& norm_name, bool tied_by_default) {
-  Node* head = head_is_tied(tied_by_default) ? embedding_table_
-                                             : matrix(head_name, model_.vocabulary, width);
+  Node* head = head_is_tied(tied_by_default)
+                   ? embedding_table_
+                   : matrix(head_name, model_.vocabulary, width, Role::vocabulary);
   Node* logits = graph.make<Linear>({norm(x, norm_name), head});
   graph.add_root(graph.make<Output>({graph.make<SelectOutputs>({logits})}, logits_output));
 }

@@ -8,7 +8,7 @@
 #include "frontends/config.h"
 #include "frontends/language_model.h"
 #include "frontends/models/rope_scaling.h"
-#include "kernels/kernels.h"
+#include "ops/sources.h"
 
 namespace thinbit {
 
@@ -59,7 +59,8 @@ class ModelBuilder {
   Node* add(Node* a, Node* b);
   Node* multiply(Node* a, Node* b);
   Node* scale(Node* x, const std::string& label, float factor);
-  Node* linear(Node* x, const std::string& name, int64_t channels, bool bias);
+  Node* linear(Node* x, const std::string& name, int64_t channels, bool bias,
+               Role role = Role::other);
   Node* norm(Node* x, const std::string& name, int64_t norm_width = 0);
   Node* rope_table(const RopeSource& source, int64_t head_width);
   Node* attention(Node* x, const std::string& name, const AttentionSpec& spec);
@@ -76,7 +77,7 @@ class ModelBuilder {
 
  private:
   const TensorInfo& claim(const std::string& tensor, const Shape& shape);
-  Node* matrix(const std::string& tensor, int64_t rows, int64_t columns);
+  Node* matrix(const std::string& tensor, int64_t rows, int64_t columns, Role role);
   bool head_is_tied(bool by_default) const;
 
   LanguageModel& model_;

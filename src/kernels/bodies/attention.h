@@ -17,6 +17,8 @@ class AttentionBody {
   static constexpr int64_t lanes = Isa::lanes;
   static_assert(block_tokens == sum_stride);
   static constexpr float lowest = -3e38F;
+  // Scores are powers of two. The sums are rescaled only for a weight above 2 to this power.
+  static constexpr float headroom = 8;
 
  public:
   static void run(const Attend& attend, Range rows, std::byte* scratch) noexcept {
@@ -41,7 +43,9 @@ class AttentionBody {
         width_(attend.cache.padded_width),
         queries_(reinterpret_cast<float*>(scratch)),
         results_(queries_ + max_attend_rows * width_) {
-    __builtin_memset(results_, 0, (rows.end - rows.begin) * width_ * sizeof(float));
+    for (int64_t channel = 0; channel < width_; channel += sum_stride) {
+      __builtin_memset(result(0, channel), 0, (rows.end - rows.begin) * sum_stride * sizeof(float));
+    }
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       for (int64_t i = 0; i < attend.cache.width; i += panel_channels) {
         __builtin_prefetch(attend.queries + offset(row, attend.query_stride) + i);
@@ -53,11 +57,11 @@ class AttentionBody {
       }
       const int64_t end = attend.position + (rows.begin + row) / attend.heads + 1;
       seen_[row] = {attend.window > 0 && end > attend.window ? end - attend.window : 0, end};
-      peaks_[row] = lowest;
-      weights_[row] = Floats{};
+      origins_[row] = lowest;
+      totals_[row] = Floats{};
       PackBody<Isa>::template pack_floats<Codec>(
           attend.cache.keys, attend.queries + offset(rows.begin + row, attend.query_stride),
-          attend.scale, reinterpret_cast<std::byte*>(queries_ + row * width_));
+          attend.scale * S::log2_e, reinterpret_cast<std::byte*>(queries_ + row * width_));
     }
   }
 
@@ -80,63 +84,78 @@ class AttentionBody {
          width_ * 4, cache.keys.padded_inputs, 0, scores},
         rows, used);
 
-    float decays[Isa::tile_rows];
-    for (int64_t r = 0; r < rows; ++r) {
-      decays[r] = weigh(scores + r * block_tokens, first, used, row + r);
-    }
+    for (int64_t r = 0; r < rows; ++r) weigh(scores + r * block_tokens, first, row + r);
 
     const std::byte* values = head + cache.values_offset;
     for (int64_t channel = 0; channel < cache.width; channel += channel_unit) {
-      alignas(64) float sums[Isa::tile_rows * channel_unit];
       multiply_tiles<Isa, Codec, Streaming>(
           {values, cache.values.panel_bytes, reinterpret_cast<std::byte*>(scores), block_tokens * 4,
-           used, 0, sums},
+           used, 0, result(row, channel), true},
           rows, channel_unit);
       values += channel_unit / panel_channels * cache.values.panel_bytes;
-      for (int64_t r = 0; r < rows; ++r) {
-        float* const result = results_ + (row + r) * width_ + channel;
-        THINBIT_UNROLL
-        for (int64_t i = 0; i < channel_unit; i += lanes) {
-          S::store(result + i, Isa::fma(S::load(result + i), S::splat(decays[r]),
-                                        S::load(sums + r * channel_unit + i)));
-        }
-      }
     }
   }
 
-  // Turns scores into packed weights, in place. Returns the factor for the row's earlier sums.
-  THINBIT_INLINE float weigh(float* scores, int64_t first, int64_t used, int64_t row) {
+  // The results are stored as a tile wants its sums.
+  THINBIT_INLINE float* result(int64_t row, int64_t channel) const {
+    return results_ + (channel / sum_stride * max_attend_rows + row) * sum_stride +
+           channel % sum_stride;
+  }
+
+  // Weights below 2^-86 are dropped, since products with them can be subnormal, and slow.
+  THINBIT_INLINE static Floats weight_of(Floats score) {
+    return score < -86 ? Floats{} : S::template exp2 < Codec::inputs_per_word == 2 > (score);
+  }
+
+  // Turns a block's scores into packed weights, in place.
+  THINBIT_INLINE void weigh(float* memory, int64_t first, int64_t row) {
+    constexpr int vectors = block_tokens / lanes;
     const auto begin = static_cast<int>(seen_[row].begin - first);
     const auto end = static_cast<int>(seen_[row].end - first);
-    if (begin > 0 || end < used) {
-      for (int i = 0; i < used; i += lanes) {
-        const auto slots = S::lane_numbers() + i;
-        S::store(scores + i, ((slots >= begin) & (slots < end)) ? S::load(scores + i)
-                                                                : S::splat(-__builtin_inff()));
+    Floats scores[vectors];
+    THINBIT_UNROLL
+    for (int i = 0; i < vectors; ++i) scores[i] = S::load(memory + i * lanes);
+    if (begin > 0 || end < block_tokens) {
+      THINBIT_UNROLL
+      for (int i = 0; i < vectors; ++i) {
+        const auto slots = S::lane_numbers() + i * Isa::lanes;
+        scores[i] = ((slots >= begin) & (slots < end)) ? scores[i] : S::splat(-__builtin_inff());
       }
     }
-    Floats peak = S::splat(peaks_[row]);
-    for (int64_t i = 0; i < used; i += lanes) peak = S::greatest(peak, S::load(scores + i));
-    peak = S::max_across(peak);
-    const Floats decay = S::exp(peaks_[row] - peak);
-    peaks_[row] = peak[0];
-    Floats total = weights_[row] * decay;
-    for (int64_t i = 0; i < used; i += lanes) {
-      // Weights below e^-60 are dropped, since products with them can be subnormal, and slow.
-      const Floats below = S::load(scores + i) - peak;
-      const Floats weight = below < -60 ? Floats{} : S::exp(below);
-      total += weight;
-      Codec::pack(weight, reinterpret_cast<std::byte*>(scores), i, lanes);
+    Floats highest = scores[0];
+    THINBIT_UNROLL
+    for (int i = 1; i < vectors; ++i) highest = S::greatest(highest, scores[i]);
+    if (Isa::any_above(highest, S::splat(origins_[row] + headroom))) {
+      move_origin(row, S::max_across(highest)[0]);
     }
-    weights_[row] = total;
-    return decay[0];
+    const float origin = origins_[row];
+    Floats total = totals_[row];
+    THINBIT_UNROLL
+    for (Floats& score : scores) score = weight_of(score - origin);
+    THINBIT_UNROLL
+    for (int i = 0; i < vectors; i += Codec::inputs_per_word) {
+      const auto words = Codec::pack(scores + i);
+      total = Codec::dot(total, typename Isa::Words{} + Codec::word_of_ones, words);
+      S::store(memory + i / Codec::inputs_per_word * lanes, words);
+    }
+    totals_[row] = total;
+  }
+
+  THINBIT_INLINE void move_origin(int64_t row, float origin) {
+    if (origins_[row] > lowest) {
+      const Floats decay = weight_of(S::splat(origins_[row] - origin));
+      totals_[row] *= decay;
+      for (int64_t i = 0; i < width_; i += lanes)
+        S::store(result(row, i), S::load(result(row, i)) * decay);
+    }
+    origins_[row] = origin;
   }
 
   [[gnu::flatten]] void write(int64_t row, int64_t query_row) const {
     float* const output = attend_.output + offset(query_row, attend_.output_stride);
-    const Floats inverse = 1 / S::sum_across(weights_[row]);
+    const Floats inverse = 1 / S::sum_across(totals_[row]);
     S::sweep(attend_.cache.width, [&](int64_t i, int64_t count) {
-      S::store(output + i, S::load(results_ + row * width_ + i) * inverse, count);
+      S::store(output + i, S::load(result(row, i)) * inverse, count);
     });
   }
 
@@ -144,10 +163,10 @@ class AttentionBody {
   int64_t width_;
   float* queries_;
   float* results_;
-  // For each row: the positions it sees, its highest score so far, and its weights' sum by lane.
+  // For each row: the positions it sees, the score whose weight is 1, and its weights' sum by lane.
   Range seen_[max_attend_rows];
-  float peaks_[max_attend_rows];
-  Floats weights_[max_attend_rows];
+  float origins_[max_attend_rows];
+  Floats totals_[max_attend_rows];
 };
 
 template <class Isa>

@@ -14,10 +14,11 @@ class Elementwise {
  public:
   THINBIT_INLINE static Floats activated(Activation kind, Floats x) {
     // Both are x times a sigmoid, since (1 + tanh(u)) / 2 = sigmoid(2 u).
-    const Floats argument = kind == Activation::silu ? x
-                                                     : x * Isa::fma(x * x, S::splat(0.0713548163F),
-                                                                    S::splat(1.59576912F));
-    return x / (1 + S::exp(-argument));
+    Floats slope = S::splat(-S::log2_e);
+    if (kind == Activation::gelu_tanh) {
+      slope = S::polynomial(x * x, -1.59576912F * S::log2_e, -0.0713548163F * S::log2_e);
+    }
+    return x / (1 + S::exp2(S::least(S::splat(127), S::greatest(S::splat(-40), x * slope))));
   }
 
   [[gnu::flatten]] static void add(const float* a, const float* b, float* out,

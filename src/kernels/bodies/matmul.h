@@ -6,6 +6,7 @@
 
 #include "kernels/bodies/elementwise.h"
 #include "kernels/bodies/tile.h"
+#include "kernels/bodies/unpack.h"
 #include "kernels/codecs/codecs.h"
 #include "kernels/kernels.h"
 
@@ -49,7 +50,7 @@ class MatmulBody {
       Upcoming next_strip = strip_after(tile, rows.end - rows.begin);
       tile.upcoming = &next_strip;
       if constexpr (Codec::block_bytes != Codec::Unpacked::block_bytes) {
-        unpack<Codec>(tile, scratch);
+        Unpacker<Isa, Codec>::run(tile, strip_panels, scratch);
       }
       run_rows<typename Codec::Unpacked>(matmul, tile, rows, channel);
     } else {
@@ -77,39 +78,6 @@ class MatmulBody {
     }
   }
 
-  // Writes the strip as int8 panels, and points the tile at those.
-  template <class Codec>
-  static void unpack(Tile& tile, std::byte* scratch) {
-    const std::byte* from = tile.weights;
-    std::byte* to = scratch;
-    const auto copy_scales = [&] {
-      __builtin_memcpy(to, from, chunk_bytes);
-      from += chunk_bytes;
-      to += chunk_bytes;
-    };
-    for (int64_t panel = 0; panel < strip_panels; ++panel) {
-      copy_scales();
-      for (int64_t left = tile.depth; left > 0; left -= int64_t{2} * tile.group) {
-        copy_scales();
-        for (int64_t inputs = S::least(left, int64_t{2} * tile.group); inputs > 0;
-             inputs -= Codec::block_inputs, from += Codec::block_bytes) {
-          __builtin_prefetch(from + prefetch_bytes);
-          __builtin_prefetch(from + prefetch_bytes + chunk_bytes);
-          THINBIT_UNROLL
-          for (int step = 0; step < Codec::steps; ++step) {
-            THINBIT_UNROLL
-            for (int64_t part = 0; part < chunk_bytes; part += Isa::vector_bytes) {
-              S::store(to + part, Codec::decode(from + part, step));
-            }
-            to += chunk_bytes;
-          }
-        }
-      }
-    }
-    tile.weights = scratch;
-    tile.panel_bytes = (to - scratch) / strip_panels;
-  }
-
   THINBIT_INLINE static Range columns_of(const Matmul& matmul, int64_t channel) {
     const int shift = matmul.gate == Activation::none ? 0 : 1;
     return {channel >> shift, S::least((channel + strip) >> shift, matmul.columns)};
@@ -128,11 +96,25 @@ class MatmulBody {
     }
   }
 
-  [[gnu::flatten]] static void finish(const Matmul& matmul, const float* sums, Range rows,
-                                      int64_t channel) {
+  [[gnu::flatten, gnu::noinline]] static void finish(const Matmul& matmul, const float* sums,
+                                                     Range rows, int64_t channel) {
     const Range columns = columns_of(matmul, channel);
-    const Activation gate = matmul.gate;
-    const float* const bias = matmul.bias;
+    const int64_t count = columns.end - columns.begin;
+    // With constants for the usual cases, their loops are unrolled and free of tests.
+    const auto run = [&](Activation gate, const float* bias, int64_t width) {
+      finish_rows(matmul, sums, rows, {columns.begin, columns.begin + width}, gate, bias);
+    };
+    const float* const bias = matmul.bias == nullptr ? nullptr : matmul.bias + channel;
+    if (bias == nullptr && count == strip) return run(Activation::none, nullptr, strip);
+    if (bias == nullptr && count == strip / 2 && matmul.gate == Activation::silu) {
+      return run(Activation::silu, nullptr, strip / 2);
+    }
+    run(matmul.gate, bias, count);
+  }
+
+  THINBIT_INLINE static void finish_rows(const Matmul matmul, const float* __restrict sums,
+                                         Range rows, Range columns, Activation gate,
+                                         const float* bias) {
     for (int64_t row = rows.begin; row < rows.end; ++row, sums += sum_stride) {
       float* const output = matmul.output + row * matmul.output_stride;
       const float* const residual =
@@ -140,7 +122,7 @@ class MatmulBody {
       S::sweep(columns.end - columns.begin, [&](int64_t offset, int64_t count) {
         const auto biased = [&](int64_t at) {
           const Floats sum = S::load(sums + at);
-          return bias == nullptr ? sum : sum + S::load(bias + channel + at, count);
+          return bias == nullptr ? sum : sum + S::load(bias + at, count);
         };
         Floats result;
         if (gate == Activation::none) {

@@ -7,59 +7,48 @@
 
 namespace thinbit {
 
-template <class Isa>
-class PackBody {
+// Takes as many groups at once as a vector has lanes. Each group's scale and sums then have a lane,
+// where one group at a time would wait for every horizontal sum.
+template <class Isa, int Group, bool ShortSums, int Limit>
+class GroupPacker {
   using S = Simd<Isa>;
   using Floats = typename Isa::Floats;
   using Ints = typename Isa::Ints;
+  using Words = typename Isa::Words;
   static constexpr int lanes = Isa::lanes;
+  static constexpr int vectors = Group / lanes;
+  static constexpr int64_t packed_bytes = Group + sizeof(GroupFooter);
+  static constexpr bool is_paired = Limit < 127;
 
  public:
-  static void run(const PanelLayout& layout, const float* row, std::byte* packed) noexcept {
-    if (layout.groups == 0) {
-      with_float_codec<Isa>(layout.format.encoding, [&]<class Codec>(Codec) {
-        pack_floats<Codec>(layout, row, 1, packed);
-      });
-    } else if (layout.format.group == 32) {
-      pack_groups<32>(layout, row, packed);
-    } else if (layout.format.group == 64) {
-      pack_groups<64>(layout, row, packed);
-    } else {
-      pack_groups<max_group>(layout, row, packed);
+  [[gnu::flatten]] static void run(const PanelLayout& layout, const float* row, std::byte* packed) {
+    for (int64_t first = 0; first < layout.groups; first += lanes) {
+      const int64_t count = S::least(layout.groups - first, int64_t{lanes});
+      Floats x[lanes][vectors];
+      for (int64_t g = 0; g < count; ++g) {
+        load(row + (first + g) * Group, layout.inputs - (first + g) * Group, layout.format.rotated,
+             x[g]);
+      }
+      quantize(x, count, choose_scales(x, count), packed + first * packed_bytes);
     }
-  }
-
-  template <class Codec>
-  [[gnu::flatten]] static void pack_floats(const PanelLayout& layout, const float* row, float scale,
-                                           std::byte* packed) {
-    S::sweep(layout.inputs, [&](int64_t i, int64_t count) {
-      Codec::pack(S::load(row + i, count) * scale, packed, i, (count + 3) / 4 * 4);
-    });
   }
 
  private:
-  template <int Group>
-  static void pack_groups(const PanelLayout& layout, const float* row, std::byte* packed) {
-    const WeightFormat format = layout.format;
-    const bool bounded = Isa::has_short_sums && (format.encoding == Encoding::int8_bounded ||
-                                                 format.encoding == Encoding::int4);
+  using Values = Floats[vectors];
+
+  THINBIT_INLINE static void load(const float* row, int64_t left, bool rotated, Values& result) {
     float padded[Group];
-    for (int64_t left = layout.inputs; left > 0; left -= Group) {
-      if (left < Group) {
-        __builtin_memset(padded, 0, sizeof padded);
-        __builtin_memcpy(padded, row, left * sizeof(float));
-        row = padded;
-      }
-      Floats x[Group / lanes];
-      THINBIT_UNROLL
-      for (Floats& vector : x) {
-        vector = S::load(row);
-        row += lanes;
-      }
-      if (format.rotated) rotate(x);
-      quantize(x, bounded, packed);
-      packed += Group + sizeof(GroupFooter);
+    if (left < Group) {
+      __builtin_memset(padded, 0, sizeof padded);
+      __builtin_memcpy(padded, row, left * sizeof(float));
+      row = padded;
     }
+    Values x;
+    THINBIT_UNROLL
+    for (int64_t i = 0; i < vectors; ++i) x[i] = S::load(row + i * lanes);
+    if (rotated) rotate(x);
+    THINBIT_UNROLL
+    for (int i = 0; i < vectors; ++i) result[i] = x[i];
   }
 
   template <int Distance = 1>
@@ -71,15 +60,14 @@ class PackBody {
     return x;
   }
 
-  template <int Count>
-  THINBIT_INLINE static void rotate(Floats (&x)[Count]) {
+  THINBIT_INLINE static void rotate(Values& x) {
     const auto* signs = reinterpret_cast<const float*>(&rotation_signs);
     THINBIT_UNROLL
-    for (int64_t i = 0; i < Count; ++i) x[i] = hadamard_within(x[i] * S::load(signs + i * lanes));
+    for (int64_t i = 0; i < vectors; ++i) x[i] = hadamard_within(x[i] * S::load(signs + i * lanes));
     THINBIT_UNROLL
-    for (int distance = 1; distance < Count; distance *= 2) {
+    for (int distance = 1; distance < vectors; distance *= 2) {
       THINBIT_UNROLL
-      for (int i = 0; i < Count; ++i) {
+      for (int i = 0; i < vectors; ++i) {
         if ((i & distance) != 0) continue;
         const Floats difference = x[i] - x[i + distance];
         x[i] += x[i + distance];
@@ -88,58 +76,133 @@ class PackBody {
     }
   }
 
-  // Lanes 0 and 2 get the sums over the two halves of a group (see half_of).
+  // The lanes of one half of a group (see half_of), with the rest zero.
   template <class T>
-  THINBIT_INLINE static T sum_halves(T x) {
-    return S::template sum_across<4>(x + S::template swap<1>(x));
+  THINBIT_INLINE static T half(int which, T x) {
+    return (S::lane_numbers() & 2) == 2 * which ? x : T{};
   }
 
-  // The smallest scale that keeps each input within 127, whichever way the rounding goes. Short
-  // sums also need each pair's sum within 128 and, if `bounded`, each half within half_group_norm.
-  template <int Count>
-  THINBIT_INLINE static float choose_scale(const Floats (&x)[Count], bool bounded) {
-    Floats peak{};
-    // The floor covers squares that underflow, and a group of zeros.
-    Floats squares = S::splat(1e-33F);
-    THINBIT_UNROLL
-    for (const Floats& vector : x) {
-      peak = S::greatest(peak, S::abs(vector));
-      if constexpr (Isa::has_short_sums) {
-        peak = S::greatest(peak, S::abs(vector + S::template swap<1>(vector)));
+  // The smallest scales that keep each input within Limit, whichever way the rounding goes. Without
+  // a byte dot product each pair's sum must be within 128 too, and short sums need half_group_norm.
+  THINBIT_INLINE static Floats choose_scales(const Values* x, int64_t count) {
+    // As integers, magnitudes keep their order and NaN is the largest, so it reaches the scale.
+    Ints peaks[lanes] = {};
+    Floats squares[2][lanes] = {};
+    for (int64_t g = 0; g < count; ++g) {
+      Ints peak{};
+      // The floor covers squares that underflow.
+      Floats square = S::splat(1e-33F);
+      THINBIT_UNROLL
+      for (const Floats& vector : x[g]) {
+        peak = S::greatest(peak, Ints(S::abs(vector)));
+        if constexpr (Isa::has_short_sums) {
+          peak = S::greatest(peak, Ints(S::abs(vector + S::template swap<1>(vector))));
+        }
+        square = Isa::fma(vector, vector, square);
       }
-      squares = Isa::fma(vector, vector, squares);
+      peaks[g] = peak;
+      if constexpr (ShortSums) {
+        squares[0][g] = half(0, square);
+        squares[1][g] = half(1, square);
+      }
     }
-    const float for_peak = S::max_across(peak)[0] * (1 / 126.99F) + 1e-35F;
-    // A NaN must reach the scale, and only the squares keep it.
-    squares = sum_halves(squares);
-    if (!bounded) return for_peak + (squares[0] + squares[2]) * 0;
-    const float room = half_group_norm - 0.01F - __builtin_sqrtf(Count * lanes / 2.0F) / 2;
-    const float for_norm = __builtin_sqrtf(S::greatest(squares[0], squares[2])) * (1 / room);
-    return S::greatest(for_peak, for_norm) + squares[0] * 0;
+    const auto peak =
+        Floats(S::reduce_each(peaks, [](Ints a, Ints b) { return S::greatest(a, b); }));
+    // The floor covers a group of zeros.
+    Floats scales = peak * (1 / (Limit - 0.01F)) + 1e-35F;
+    if constexpr (ShortSums) {
+      const float room = half_group_norm - 0.01F - __builtin_sqrtf(Group / 2.0F) / 2;
+      Floats norms = S::greatest(S::sum_each(squares[0]), S::sum_each(squares[1]));
+      THINBIT_UNROLL
+      for (int g = 0; g < lanes; ++g) norms[g] = __builtin_sqrtf(norms[g]);
+      scales = S::greatest(norms * (1 / room), scales);
+    }
+    // Two spare bits make the product with Simd::rounder exact.
+    return Floats(Words(scales) & ~3U);
   }
 
-  template <int Count>
-  THINBIT_INLINE static void quantize(const Floats (&x)[Count], bool bounded, std::byte* packed) {
-    const float scale = choose_scale(x, bounded);
-    const float inverse = 1 / scale;
-    // store_bytes takes four vectors at once.
-    constexpr int padded_count = Count < 4 ? 4 : Count;
-    Ints levels[padded_count] = {};
-    typename Isa::Words sums{};
-    THINBIT_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      levels[i] = S::round(x[i] * inverse);
-      sums += typename Isa::Words(levels[i]);
-    }
-    std::byte bytes[padded_count * lanes];
-    THINBIT_UNROLL
-    for (int64_t i = 0; i < Count; i += 4) Isa::store_bytes(levels + i, bytes + i * lanes);
-    __builtin_memcpy(packed, bytes, size_t{Count} * lanes);
-
-    sums = sum_halves(sums) * static_cast<uint32_t>(-level_offset);
-    const uint32_t start = bounded ? (sums[0] & 0xffff) | sums[2] << 16 : sums[0] + sums[2];
-    S::store(packed + int64_t{Count} * lanes, GroupFooter{scale, static_cast<int32_t>(start)});
+  // Of each input that is the first of a pair: x1 (128 - x2). See PairedCodec.
+  THINBIT_INLINE static Floats add_pair_terms(Floats terms, Floats levels, int first_input) {
+    using Paired = PairedCodec<Isa>;
+    const Ints steps = (S::lane_numbers() + first_input) % Paired::block_inputs / 4;
+    const Floats more = Isa::fma(levels, level_offset - S::template swap<4>(levels), terms);
+    return ((steps < Paired::paired_steps) & (steps % 2 == 0)) ? more : terms;
   }
+
+  THINBIT_INLINE static void quantize(const Values* x, int64_t count, Floats scales,
+                                      std::byte* packed) {
+    const Floats inverses = 1 / scales;
+    Words sums[2][lanes] = {};
+    Floats pair_terms[lanes] = {};
+    for (int64_t g = 0; g < count; ++g) {
+      // store_bytes takes four vectors at once.
+      constexpr int padded_count = vectors < 4 ? 4 : vectors;
+      Ints levels[padded_count] = {};
+      Words sum{};
+      Floats terms{};
+      THINBIT_UNROLL
+      for (int i = 0; i < vectors; ++i) {
+        const Floats shifted = Isa::fma(x[g][i], S::splat(inverses[g]), S::splat(S::rounder));
+        levels[i] = Ints(Words(shifted) - Words(S::splat(S::rounder)));
+        sum += Words(levels[i]);
+        if constexpr (is_paired) terms = add_pair_terms(terms, shifted - S::rounder, i * lanes);
+      }
+      std::byte bytes[padded_count * lanes];
+      THINBIT_UNROLL
+      for (int64_t i = 0; i < vectors; i += 4) Isa::store_bytes(levels + i, bytes + i * lanes);
+      __builtin_memcpy(packed + g * packed_bytes, bytes, Group);
+      sums[0][g] = ShortSums ? half(0, sum) : sum;
+      if constexpr (ShortSums) sums[1][g] = half(1, sum);
+      pair_terms[g] = terms;
+    }
+
+    Words starts = -(S::sum_each(sums[0]) * level_offset);
+    if constexpr (ShortSums)
+      starts = (starts & 0xffff) | -(S::sum_each(sums[1]) * level_offset) << 16;
+    if constexpr (!Isa::has_short_sums) starts += Words(S::splat(S::rounder));
+    Words paired_starts = starts;
+    if constexpr (is_paired) paired_starts += Words(S::round(S::sum_each(pair_terms)));
+    const Floats biases = scales * -S::rounder;
+    for (int64_t g = 0; g < count; ++g) {
+      S::store(packed + g * packed_bytes + Group,
+               GroupFooter{scales[g], starts[g], biases[g], paired_starts[g]});
+    }
+  }
+};
+
+template <class Isa>
+struct PackBody {
+  static void run(const PanelLayout& layout, const float* row, std::byte* packed) noexcept {
+    with_codec<Isa>(layout.format.encoding, [&]<class Codec>(Codec) {
+      if constexpr (!Codec::is_integer) {
+        pack_floats<Codec>(layout, row, 1, packed);
+      } else if (layout.format.group == 32) {
+        Packer<Codec, 32>::run(layout, row, packed);
+      } else if (layout.format.group == 64) {
+        Packer<Codec, 64>::run(layout, row, packed);
+      } else {
+        Packer<Codec, max_group>::run(layout, row, packed);
+      }
+    });
+  }
+
+  template <class Codec>
+  [[gnu::flatten]] static void pack_floats(const PanelLayout& layout, const float* row, float scale,
+                                           std::byte* packed) {
+    constexpr int per_word = Codec::inputs_per_word;
+    Simd<Isa>::template sweep<per_word>(layout.inputs, [&](int64_t i, int64_t count) {
+      typename Isa::Floats inputs[per_word] = {};
+      __builtin_memcpy(inputs, row + i, count * sizeof(float));
+      THINBIT_UNROLL
+      for (auto& vector : inputs) vector *= scale;
+      Simd<Isa>::store(packed + i / per_word * 4, Codec::pack(inputs),
+                       (count + 3) / 4 * 4 / per_word);
+    });
+  }
+
+ private:
+  template <class Codec, int Group>
+  using Packer = GroupPacker<Isa, Group, Codec::has_short_sums, Codec::input_limit>;
 };
 
 }  // namespace thinbit

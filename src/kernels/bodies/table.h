@@ -17,6 +17,7 @@ consteval Kernels kernel_table() {
       .tile_rows = Isa::tile_rows,
       .strip_channels = MatmulBody<Isa>::strip,
       .has_short_sums = Isa::has_short_sums,
+      .has_pairs = Isa::has_pairs,
       .pack = PackBody<Isa>::run,
       .matmul = MatmulBody<Isa>::run,
       .attend = attend_body<Isa>,

@@ -21,6 +21,7 @@ struct Tile {
   int64_t depth;         // How many inputs, padded.
   int group;
   float* sums;                   // Its rows are sum_stride apart.
+  bool adds_to_sums = false;     // For float weights.
   Upcoming* upcoming = nullptr;  // For integer weights that are not streamed.
 };
 
@@ -46,6 +47,7 @@ class TileBody {
       body.accumulate_groups(tile);
     } else {
       Floats sums[Rows][vectors] = {};
+      if (tile.adds_to_sums) each([&](int r, int v) { sums[r][v] = S::load(body.slot(r, v)); });
       body.accumulate(tile.depth, sums);
       each([&](int r, int v) { S::store(body.slot(r, v), sums[r][v]); });
     }
@@ -98,25 +100,57 @@ class TileBody {
         __builtin_prefetch(upcoming.next, 0, 2);
   }
 
+  THINBIT_INLINE void decode(int step, Words (&weights)[vectors]) const {
+    THINBIT_UNROLL
+    for (int v = 0; v < vectors; ++v) weights[v] = Codec::decode(weights_ + place(v), step);
+  }
+
+  THINBIT_INLINE void take_step(int step, Sums (&sums)[Rows][vectors]) const {
+    Words weights[vectors];
+    decode(step, weights);
+    THINBIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Words inputs = input(r, int64_t{step} * 4);
+      THINBIT_UNROLL
+      for (int v = 0; v < vectors; ++v) {
+        sums[r][v] = Codec::dot(sums[r][v], weights[v], inputs);
+        Isa::pin(sums[r][v]);
+      }
+    }
+  }
+
+  THINBIT_INLINE void take_pair(int step, Sums (&sums)[Rows][vectors]) const {
+    Words first[vectors];
+    Words second[vectors];
+    decode(step, first);
+    decode(step + 1, second);
+    THINBIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Words x1 = input(r, int64_t{step} * 4);
+      const Words x2 = input(r, int64_t{step} * 4 + 4);
+      THINBIT_UNROLL
+      for (int v = 0; v < vectors; ++v) {
+        sums[r][v] = Codec::dot_pair(sums[r][v], first[v], second[v], x1, x2);
+        Isa::pin(sums[r][v]);
+      }
+    }
+  }
+
   THINBIT_INLINE void accumulate(int64_t depth, Sums (&sums)[Rows][vectors]) {
     constexpr int64_t block_input_bytes = Codec::steps * 4;
     const int64_t end = offset_ + depth * block_input_bytes / Codec::block_inputs;
     do {
       prefetch(Codec::block_bytes);
-      THINBIT_UNROLL
-      for (int step = 0; step < Codec::steps; ++step) {
-        Words weights[vectors];
+      if constexpr (Codec::is_paired) {
         THINBIT_UNROLL
-        for (int v = 0; v < vectors; ++v) weights[v] = Codec::decode(weights_ + place(v), step);
-        THINBIT_UNROLL
-        for (int r = 0; r < Rows; ++r) {
-          const Words inputs = input(r, int64_t{step} * 4);
-          THINBIT_UNROLL
-          for (int v = 0; v < vectors; ++v) {
-            sums[r][v] = Codec::dot(sums[r][v], weights[v], inputs);
-            Isa::pin(sums[r][v]);
-          }
+        for (int pair = 0; 2 * pair < Codec::paired_steps; ++pair) {
+          take_pair(2 * pair, sums);
+          if (Codec::paired_steps + pair < Codec::steps)
+            take_step(Codec::paired_steps + pair, sums);
         }
+      } else {
+        THINBIT_UNROLL
+        for (int step = 0; step < Codec::steps; ++step) take_step(step, sums);
       }
       weights_ += Codec::block_bytes;
       offset_ += block_input_bytes;
@@ -149,9 +183,7 @@ class TileBody {
       }
       if constexpr (!Streaming) fetch_some(*tile.upcoming);
       Sums sums[Rows][vectors];
-      each([&](int r, int v) {
-        sums[r][v] = input(r, group + int64_t{offsetof(GroupFooter, start)});
-      });
+      start_group(group, sums);
       accumulate(group, sums);
       add_scaled(sums, scales);
       offset_ += sizeof(GroupFooter);
@@ -164,17 +196,31 @@ class TileBody {
     });
   }
 
+  THINBIT_INLINE void start_group(int64_t group, Sums (&sums)[Rows][vectors]) {
+    if constexpr (Codec::is_paired) {
+      Words terms[vectors];
+      decode(0, terms);
+      weights_ += chunk_bytes;
+      each([&](int r, int v) {
+        sums[r][v] = input(r, group + offsetof(GroupFooter, paired_start)) - terms[v];
+      });
+    } else {
+      each([&](int r, int v) { sums[r][v] = input(r, group + offsetof(GroupFooter, start)); });
+    }
+  }
+
   THINBIT_INLINE void add_scaled(const Sums (&sums)[Rows][vectors], const std::byte* scales) {
     Floats weight_scales[vectors];
     THINBIT_UNROLL
     for (int v = 0; v < vectors; ++v) weight_scales[v] = Isa::load_f16(scales + place(v, 2));
     THINBIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      const auto input_scale = Floats(input(r, 0));
+      const auto scale = Floats(input(r, offsetof(GroupFooter, scale)));
+      const auto bias = Floats(input(r, offsetof(GroupFooter, scaled_bias)));
       THINBIT_UNROLL
       for (int v = 0; v < vectors; ++v) {
-        const auto sum = __builtin_convertvector(Codec::total(sums[r][v]), Floats);
-        set_total(r, v, Isa::fma(sum * input_scale, weight_scales[v], total(r, v)));
+        const Floats sum = Codec::scaled(sums[r][v], scale, bias);
+        set_total(r, v, Isa::fma(sum, weight_scales[v], total(r, v)));
       }
     }
   }

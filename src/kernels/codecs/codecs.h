@@ -25,6 +25,8 @@ THINBIT_INLINE void with_codec(Encoding encoding, Body body) {
       return body(Int8Codec<Isa, false>{});
     case Encoding::int8_bounded:
       return body(BoundedInt8Codec<Isa>{});
+    case Encoding::int7:
+      return body(Int7Codec<Isa>{});
     case Encoding::int6:
       return body(Int6Codec<Isa>{});
     case Encoding::int4:

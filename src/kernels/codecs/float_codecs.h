@@ -16,7 +16,10 @@ struct F32Codec {
   using Sums = typename Isa::Floats;
   using Words = typename Isa::Words;
   static constexpr bool is_integer = false;
+  static constexpr bool is_paired = false;
   static constexpr int block_inputs = 4;
+  static constexpr int inputs_per_word = 1;
+  static constexpr uint32_t word_of_ones = 0x3f800000;
   static constexpr int steps = 4;
   static constexpr int64_t block_bytes = 4 * chunk_bytes;
 
@@ -26,10 +29,8 @@ struct F32Codec {
   THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
     return Isa::fma(Sums(weights), Sums(inputs), sums);
   }
-  // Writes a vector of inputs, or its first `count` lanes, at input `first` of a packed row.
-  THINBIT_INLINE static void pack(Sums inputs, std::byte* row, int64_t first, int64_t count) {
-    Simd<Isa>::store(row + 4 * first, inputs, count);
-  }
+  // Packs `inputs_per_word` vectors of inputs.
+  THINBIT_INLINE static Words pack(const Sums* inputs) { return Words(inputs[0]); }
 };
 
 // bf16 weights with f32 inputs.
@@ -49,17 +50,16 @@ template <class Isa>
 struct NativeBf16Codec : F32Codec<Isa> {
   using Sums = typename Isa::Floats;
   using Words = typename Isa::Words;
+  static constexpr int inputs_per_word = 2;
+  static constexpr uint32_t word_of_ones = 0x3f803f80;
   static constexpr int steps = 2;
   static constexpr int64_t block_bytes = 2 * chunk_bytes;
 
   THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
     return Isa::dot_bf16(sums, weights, inputs);
   }
-  THINBIT_INLINE static void pack(Sums inputs, std::byte* row, int64_t first, int64_t count) {
-    const auto bits = Words(inputs);
-    const auto halves = __builtin_convertvector((bits + 0x7fff + (bits >> 16 & 1)) >> 16,
-                                                Vector<uint16_t, Isa::lanes>);
-    __builtin_memcpy(row + 2 * first, &halves, 2 * count);
+  THINBIT_INLINE static Words pack(const Sums* inputs) {
+    return Isa::to_bf16(inputs[0], inputs[1]);
   }
 };
 

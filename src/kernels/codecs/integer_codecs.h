@@ -1,7 +1,7 @@
 // Codecs (see float_codecs.h) that decode to unsigned bytes: levels plus level_offset.
 #pragma once
 
-#include <bit>
+#include <type_traits>
 
 #include "kernels/vectors.h"
 #include "tensor/weight_format.h"
@@ -11,10 +11,14 @@ namespace thinbit {
 template <class Isa, bool Bounded>
 struct Int8Codec {
   using Words = typename Isa::Words;
+  using Floats = typename Isa::Floats;
   using Sums = Words;
   // What any codec of the same kind becomes when its panel is unpacked for many rows.
   using Unpacked = Int8Codec;
   static constexpr bool is_integer = true;
+  static constexpr bool is_paired = false;
+  static constexpr bool has_short_sums = Bounded;
+  static constexpr int input_limit = 127;
   static constexpr int block_inputs = 16;
   static constexpr int steps = 4;
   static constexpr int64_t block_bytes = 4 * chunk_bytes;
@@ -25,10 +29,48 @@ struct Int8Codec {
   THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
     return Bounded ? Isa::dot_bounded(sums, weights, inputs) : Isa::dot(sums, weights, inputs);
   }
-  THINBIT_INLINE static typename Isa::Ints total(Sums sums) {
-    return Bounded ? Isa::widen(sums) : typename Isa::Ints(sums);
+  // Sums of 32 bits start from the bits of Simd::rounder, so they are floats already.
+  THINBIT_INLINE static Floats scaled(Sums sums, Floats scale, Floats scaled_bias) {
+    if constexpr (Isa::has_short_sums) {
+      const auto total = Bounded ? Isa::widen(sums) : typename Isa::Ints(sums);
+      return __builtin_convertvector(total, Floats) * scale;
+    }
+    return Isa::fma(Floats(sums), scale, scaled_bias);
   }
 };
+
+// Winograd's inner product, for CPUs that add bytes on twice as many units as they multiply them:
+//
+//   w1 x1 + w2 x2 = (w2 + x1) (w1 + x2) - w1 w2 - x1 x2
+//
+// The last two terms belong to a channel and to a row, and are summed once for each group. The
+// integers are exact, so the result is that of Int8Codec. Of each eight steps, six form pairs,
+// which keeps both kinds of unit busy. The first weights of a pair are stored as signed bytes, and
+// a chunk of the channels' terms comes before each group's codes.
+template <class Isa>
+struct PairedCodec : Int8Codec<Isa, false> {
+  using Words = typename Isa::Words;
+  using Bytes = Vector<uint8_t, Isa::vector_bytes>;
+  static constexpr bool is_paired = true;
+  static constexpr int block_inputs = 32;
+  static constexpr int steps = 8;
+  static constexpr int paired_steps = 6;
+  static constexpr int64_t block_bytes = steps * chunk_bytes;
+
+  THINBIT_INLINE static Words dot_pair(Words sums, Words w1, Words w2, Words x1, Words x2) {
+    return Isa::dot(sums, Words(Bytes(w2) + Bytes(x1)), Words(Bytes(w1) + Bytes(x2)));
+  }
+};
+
+// For an encoding whose levels leave room for pairs.
+template <class Isa, class Base, Encoding Kind>
+struct Pairable : Base {
+  using Unpacked = std::conditional_t<Isa::has_pairs, PairedCodec<Isa>, Base>;
+  static constexpr int input_limit = Isa::has_pairs ? paired_input_limit(Kind) : Base::input_limit;
+};
+
+template <class Isa>
+using Int7Codec = Pairable<Isa, Int8Codec<Isa, false>, Encoding::int7>;
 
 template <class Isa>
 using BoundedInt8Codec = Int8Codec<Isa, Isa::has_short_sums>;
@@ -48,7 +90,7 @@ struct Int6Codec : Int8Codec<Isa, false> {
 };
 
 template <class Isa>
-struct Int4Codec : BoundedInt8Codec<Isa> {
+struct Int4Codec : Pairable<Isa, BoundedInt8Codec<Isa>, Encoding::int4> {
   using Words = typename Isa::Words;
   static constexpr int64_t block_bytes = 2 * chunk_bytes;
 

@@ -15,6 +15,7 @@ struct Avx2 : VectorTypes<8> {
   static constexpr int integer_panels = 1;
   static constexpr int registers = 16;
   static constexpr bool has_short_sums = true;
+  static constexpr bool has_pairs = false;
   static constexpr bool has_bf16_dot = false;
 
   THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) {
@@ -29,6 +30,10 @@ struct Avx2 : VectorTypes<8> {
   }
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
     return sums + Words(widen(pair_sums(weights, inputs)));
+  }
+
+  THINBIT_INLINE static bool any_above(Floats a, Floats b) {
+    return _mm256_movemask_ps(__m256(a > b)) != 0;
   }
 
   THINBIT_INLINE static Words look_up(Words table, Words indexes) {

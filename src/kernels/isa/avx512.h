@@ -1,4 +1,5 @@
-// AVX-512 with VNNI, and with or without bf16. See portable.h for what each operation means.
+// AVX-512 with VNNI, with or without bf16, and tuned for AMD's cores or not. See portable.h for
+// what each operation means.
 #pragma once
 
 #include <immintrin.h>
@@ -7,14 +8,15 @@
 
 namespace thinbit {
 
-template <bool Bf16>
+template <bool Bf16, bool Zen = false>
 struct Avx512 : VectorTypes<16> {
-  static constexpr const char* name = Bf16 ? "avx512+bf16" : "avx512";
+  static constexpr const char* name = Zen ? "avx512+zen" : Bf16 ? "avx512+bf16" : "avx512";
   static constexpr int tile_rows = 6;
   static constexpr int float_panels = 4;
   static constexpr int integer_panels = 2;
   static constexpr int registers = 32;
   static constexpr bool has_short_sums = false;
+  static constexpr bool has_pairs = Zen;
   static constexpr bool has_bf16_dot = Bf16;
 
   THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) {
@@ -31,6 +33,14 @@ struct Avx512 : VectorTypes<16> {
 
   THINBIT_INLINE static Floats dot_bf16(Floats sums, Words a, Words b) {
     return _mm512_dpbf16_ps(sums, __m512bh(a), __m512bh(b));
+  }
+
+  THINBIT_INLINE static Words to_bf16(Floats first, Floats second) {
+    return Words(_mm512_cvtne2ps_pbh(second, first));
+  }
+
+  THINBIT_INLINE static bool any_above(Floats a, Floats b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0;
   }
 
   THINBIT_INLINE static Words look_up(Words table, Words indexes) {

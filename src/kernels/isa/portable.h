@@ -15,7 +15,10 @@ struct Portable : VectorTypes<4> {
   static constexpr int registers = 16;
   // Whether dot_bounded keeps two 16-bit sums in a lane, and not one of 32 bits.
   static constexpr bool has_short_sums = true;
-  // Whether there is a dot_bf16(sum, a, b), which takes two bf16 values in each lane.
+  // Whether PairedCodec is faster than plain dot products.
+  static constexpr bool has_pairs = false;
+  // Whether there is a dot_bf16(sum, a, b), which takes two bf16 values in each lane, and a
+  // to_bf16(first, second) that packs them.
   static constexpr bool has_bf16_dot = false;
 
   using Shorts = Vector<uint16_t, 8>;
@@ -37,6 +40,11 @@ struct Portable : VectorTypes<4> {
   // With 32-bit sums. If has_short_sums, each two inputs must add up to at most 128 in magnitude.
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
     return sums + Words(widen(dot_bounded(Words{}, weights, inputs)));
+  }
+
+  THINBIT_INLINE static bool any_above(Floats a, Floats b) {
+    const auto halves = Vector<uint64_t, 2>(a > b);
+    return (halves[0] | halves[1]) != 0;
   }
 
   // Each byte of `indexes` is below 16. The table repeats in every 16 bytes.
