@@ -32,9 +32,9 @@ class CacheWriteStep final : public Step {
     block += segment->position / block_tokens;
     const int64_t begin = std::max(segment->position, block * block_tokens);
     const int64_t end = std::min(segment->position + segment->rows, (block + 1) * block_tokens);
-    for (int64_t position = begin; position < end; ++position) {
-      const int64_t row = segment->first_row + position - segment->position;
-      for (int64_t head = 0; head < shape_.heads; ++head) {
+    for (int64_t head = 0; head < shape_.heads; ++head) {
+      for (int64_t position = begin; position < end; ++position) {
+        const int64_t row = segment->first_row + position - segment->position;
         layout.store(inputs_[1].row(row) + head * layout.width,
                      inputs_[2].row(row) + head * layout.width, position % block_tokens,
                      segment->blocks[block] + inputs_[0].block_offset + head * layout.head_bytes);
