@@ -38,8 +38,8 @@ class State final : public Source {
 // What a matrix does in its model, as far as that decides its format.
 enum class Role : uint8_t {
   other,
-  vocabulary,   // The embedding table or the output head.
-  mixer_input,  // Feeds attention or a convolution.
+  vocabulary,  // The embedding table or the output head.
+  sensitive,   // Feeds attention or a convolution, or lies in the last layer.
 };
 
 // A packed matrix, or one row of floats. It holds no data, only the way to read it. So passes can

@@ -28,7 +28,7 @@ constexpr std::array<Precision, 4> precisions = {{
 
 WeightFormat format_for(Role role, const Precision& precision) {
   if (role == Role::vocabulary) return precision.vocabulary;
-  return role == Role::mixer_input ? precision.mixer_input : precision.body;
+  return role == Role::sensitive ? precision.sensitive : precision.body;
 }
 
 }  // namespace

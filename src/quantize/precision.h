@@ -12,8 +12,8 @@ namespace thinbit {
 struct Precision {
   std::string_view name;
   WeightFormat body;
-  // These have a sixth of the arithmetic, and make a third of the error.
-  WeightFormat mixer_input;
+  // On SmolLM2 these have a sixth of a prompt's arithmetic, and make twice that share of the error.
+  WeightFormat sensitive;
   // For the embedding table and the output head. Their errors reach the logits undamped, and a
   // prompt multiplies only its last row with the head, so they get more exact formats.
   WeightFormat vocabulary;

@@ -22,6 +22,7 @@ Node* ModelBuilder::scale(Node* x, const std::string& label, float factor) {
 
 Node* ModelBuilder::linear(Node* x, const std::string& name, int64_t channels, bool bias,
                            Role role) {
+  if (name.starts_with(layer_name(layers - 1))) role = Role::sensitive;
   Node* product =
       graph.make<Linear>({x, matrix(name + ".weight", channels, x->type.columns, role)});
   return bias ? add(product, row(name + ".bias", {channels})) : product;
@@ -44,7 +45,7 @@ Node* ModelBuilder::rope_table(const RopeSource& source, int64_t head_width) {
 Node* ModelBuilder::attention(Node* x, const std::string& name, const AttentionSpec& spec) {
   const auto project = [&](const std::string& part, int64_t heads) {
     return linear(x, name + part + "_proj", heads * spec.head_width, spec.input_bias,
-                  Role::mixer_input);
+                  Role::sensitive);
   };
   const auto rotated = [&](const std::string& part, int64_t heads) {
     Node* y = project(part, heads);

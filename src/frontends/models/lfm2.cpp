@@ -27,7 +27,7 @@ Node* short_convolution(ModelBuilder& model, Node* x, const std::string& name) {
   const bool bias = model.config.flag("conv_bias", false);
   Graph& graph = model.graph;
 
-  Node* projected = model.linear(x, name + "in_proj", 3 * width, bias, Role::mixer_input);
+  Node* projected = model.linear(x, name + "in_proj", 3 * width, bias, Role::sensitive);
   const auto third = [&](int64_t index) {
     return graph.make<Slice>({projected}, index * width, width);
   };

@@ -44,7 +44,9 @@ class TileBody {
   [[gnu::noinline]] static void run(const Tile& tile) noexcept {
     TileBody body(tile);
     if constexpr (Codec::is_integer) {
-      body.accumulate_groups(tile);
+      // The pairs are bound by the number of instructions, and a constant saves some.
+      if (Codec::is_paired && tile.group == 64) return body.accumulate_groups(tile, 64);
+      body.accumulate_groups(tile, tile.group);
     } else {
       Floats sums[Rows][vectors] = {};
       if (tile.adds_to_sums) each([&](int r, int v) { sums[r][v] = S::load(body.slot(r, v)); });
@@ -168,8 +170,7 @@ class TileBody {
     }
   }
 
-  THINBIT_INLINE void accumulate_groups(const Tile& tile) {
-    const int64_t group = tile.group;
+  THINBIT_INLINE void accumulate_groups(const Tile& tile, int64_t group) {
     const std::byte* const channel_scales = weights_;
     const std::byte* scales = nullptr;
     each([&](int r, int v) { set_total(r, v, Floats{}); });
