@@ -85,9 +85,8 @@ struct GroupFooter {
   float scale;
   // What the sums start from, to cancel level_offset. Its form depends on the instruction set.
   uint32_t start;
-  // These two are for the instruction sets that need them; see codecs/integer_codecs.h.
+  // Added to sums x scale by the instruction sets whose sums start from a float's bits.
   float scaled_bias;
-  uint32_t paired_start;
 };
 
 // The sizes that follow from a format and a number of inputs.

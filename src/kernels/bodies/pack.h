@@ -159,13 +159,17 @@ class GroupPacker {
     Words starts = -(S::sum_each(sums[0]) * level_offset);
     if constexpr (ShortSums)
       starts = (starts & 0xffff) | -(S::sum_each(sums[1]) * level_offset) << 16;
+    Floats biases = S::splat(-S::rounder);
+    if constexpr (is_paired) {
+      // Plain products start from the rows' terms, so that their sums equal those of the pairs.
+      const Floats terms = S::sum_each(pair_terms);
+      biases += __builtin_convertvector(Ints(starts), Floats) + terms;
+      starts = Words(S::round(-terms));
+    }
     if constexpr (!Isa::has_short_sums) starts += Words(S::splat(S::rounder));
-    Words paired_starts = starts;
-    if constexpr (is_paired) paired_starts += Words(S::round(S::sum_each(pair_terms)));
-    const Floats biases = scales * -S::rounder;
+    biases *= scales;
     for (int64_t g = 0; g < count; ++g) {
-      S::store(packed + g * packed_bytes + Group,
-               GroupFooter{scales[g], starts[g], biases[g], paired_starts[g]});
+      S::store(packed + g * packed_bytes + Group, GroupFooter{scales[g], starts[g], biases[g]});
     }
   }
 };

@@ -199,12 +199,8 @@ class TileBody {
 
   THINBIT_INLINE void start_group(int64_t group, Sums (&sums)[Rows][vectors]) {
     if constexpr (Codec::is_paired) {
-      Words terms[vectors];
-      decode(0, terms);
+      each([&](int r, int v) { sums[r][v] = Codec::decode(weights_ + place(v), 0); });
       weights_ += chunk_bytes;
-      each([&](int r, int v) {
-        sums[r][v] = input(r, group + offsetof(GroupFooter, paired_start)) - terms[v];
-      });
     } else {
       each([&](int r, int v) { sums[r][v] = input(r, group + offsetof(GroupFooter, start)); });
     }

@@ -51,7 +51,10 @@ class Unpacker {
       from_ += source_bytes;
       to_ += Unpacked::block_bytes;
     }
-    if constexpr (Unpacked::is_paired) __builtin_memcpy(terms_at, terms, chunk_bytes);
+    if constexpr (Unpacked::is_paired) {
+      for (Words& term : terms) term = Words(S::splat(S::rounder)) - term;
+      __builtin_memcpy(terms_at, terms, chunk_bytes);
+    }
   }
 
   THINBIT_INLINE void decode_block(int64_t offset, Words& terms) const {

@@ -43,10 +43,10 @@ struct Int8Codec {
 //
 //   w1 x1 + w2 x2 = (w2 + x1) (w1 + x2) - w1 w2 - x1 x2
 //
-// The last two terms belong to a channel and to a row, and are summed once for each group. The
-// integers are exact, so the result is that of Int8Codec. Of each eight steps, six form pairs,
-// which keeps both kinds of unit busy. The first weights of a pair are stored as signed bytes, and
-// a chunk of the channels' terms comes before each group's codes.
+// The sums start from the channels' terms, a chunk of which comes before each group's codes. A
+// row's term is in its GroupFooter, such that plain products reach the very same sums. Of each
+// eight steps, six form pairs, which keeps both kinds of unit busy. The first weights of a pair are
+// stored as signed bytes.
 template <class Isa>
 struct PairedCodec : Int8Codec<Isa, false> {
   using Words = typename Isa::Words;
