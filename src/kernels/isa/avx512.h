@@ -56,7 +56,8 @@ struct Avx512 : VectorTypes<16> {
         _mm512_packs_epi16(_mm512_packs_epi32(__m512i(values[0]), __m512i(values[1])),
                            _mm512_packs_epi32(__m512i(values[2]), __m512i(values[3])));
     const auto words = Words(bytes);
-    _mm512_storeu_si512(to, __m512i(__builtin_shufflevector(words, words, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15)));
+    _mm512_storeu_si512(to, __m512i(__builtin_shufflevector(words, words, 0, 4, 8, 12, 1, 5, 9, 13,
+                                                            2, 6, 10, 14, 3, 7, 11, 15)));
   }
 
   template <class T>
