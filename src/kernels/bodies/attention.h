@@ -164,7 +164,7 @@ class AttentionBody {
   float* queries_;
   float* results_;
   // For each row: the positions it sees, the score whose weight is 1, and its weights' sum by lane.
-  Range seen_[max_attend_rows];
+  Range seen_[max_attend_rows] = {};
   float origins_[max_attend_rows];
   Floats totals_[max_attend_rows];
 };
