@@ -23,6 +23,9 @@ class AtomicFile {
   // Any number of threads may write at once.
   void write_at(int64_t offset, std::span<const std::byte> bytes) const;
 
+  // What has been written so far, for reading.
+  const File& partial() const { return partial_.file(); }
+
   void commit();
 
  private:

@@ -65,12 +65,16 @@ nlohmann::ordered_json parse_ordered_json(std::string_view text, std::string_vie
   return parse<nlohmann::ordered_json>(text, source, max_ordered_json_keys);
 }
 
+Json parse_json_object(std::string_view text, std::string_view source) {
+  Json json = parse_json(text, source);
+  require(json.is_object(), "{} must hold a JSON object", source);
+  return json;
+}
+
 Json read_json_object(const std::filesystem::path& path) {
   const std::string text = read_file(path, max_json_bytes);
   refuse_lfs_pointer(text, path);
-  Json json = parse_json(text, path.string());
-  require(json.is_object(), "{} must hold a JSON object", path.string());
-  return json;
+  return parse_json_object(text, path.string());
 }
 
 }  // namespace thinbit

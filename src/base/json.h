@@ -22,6 +22,8 @@ Json parse_json(std::string_view text, std::string_view source);
 // Keeps the order of each object's keys.
 nlohmann::ordered_json parse_ordered_json(std::string_view text, std::string_view source);
 
+Json parse_json_object(std::string_view text, std::string_view source);
+
 // Reads a file that must hold one JSON object.
 Json read_json_object(const std::filesystem::path& path);
 

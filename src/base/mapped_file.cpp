@@ -4,12 +4,9 @@
 
 #include <utility>
 
-#include "base/file.h"
-
 namespace thinbit {
 
-MappedFile::MappedFile(const std::filesystem::path& path) {
-  const File file(path);
+MappedFile::MappedFile(const File& file) {
   const auto size = static_cast<size_t>(file.size());
   if (size == 0) return;
   void* data = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);

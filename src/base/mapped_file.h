@@ -5,11 +5,14 @@
 #include <filesystem>
 #include <span>
 
+#include "base/file.h"
+
 namespace thinbit {
 
 class MappedFile {
  public:
-  explicit MappedFile(const std::filesystem::path& path);
+  explicit MappedFile(const std::filesystem::path& path) : MappedFile(File(path)) {}
+  explicit MappedFile(const File& file);
   MappedFile(MappedFile&& other) noexcept;
   MappedFile& operator=(MappedFile&& other) noexcept;
   ~MappedFile();

@@ -1,3 +1,5 @@
+#include <iostream>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/model_arguments.h"
@@ -19,8 +21,14 @@ void eval(const EvalArguments& arguments) {
   const std::string text = plain_text(read_file(arguments.text));
   Machine machine(arguments.machine);
   const Model model(arguments.name, arguments.options, machine);
-  const Model reference(arguments.reference.empty() ? arguments.name : arguments.reference,
-                        {.precision = "f32", .cache = "f32"}, machine);
+  ModelOptions options{.is_reference = true};
+  if (arguments.reference.empty()) options.adapters = arguments.options.adapters;
+  const Model reference(arguments.reference.empty() ? arguments.name : arguments.reference, options,
+                        machine);
+  if (reference.description().is_quantized()) {
+    std::cerr << "thinbit: the reference is quantized itself, so what that cost is not in these "
+                 "figures; --reference names the original model\n";
+  }
   const Evaluation result = evaluate(model, reference, text,
                                      arguments.chunks > 0 ? arguments.chunks : max_count, machine);
   if (arguments.json) {
@@ -44,7 +52,8 @@ void eval(const EvalArguments& arguments) {
 void add_eval_verb(CLI::App& app) {
   auto arguments = std::make_shared<EvalArguments>();
   CLI::App& verb = add_model_verb(app, "eval", "Measure what a precision costs", *arguments);
-  verb.add_option("--reference", arguments->reference, "Runs at f32; the model itself by default");
+  verb.add_option("--reference", arguments->reference,
+                  "The model itself by default; a float one runs at f32");
   verb.add_option("--text", arguments->text, "A UTF-8 text file")->required();
   add_count(verb, "--chunks", arguments->chunks, 1, max_count,
             "How many windows of 512 tokens to score; all by default");

@@ -21,6 +21,7 @@ int run_program(int argc, char** argv) {
   app.set_version_flag("--version", "thinbit " THINBIT_VERSION);
   app.require_subcommand(1);
   add_run_verb(app);
+  add_compile_verb(app);
   add_cache_verbs(app);
   add_tokenize_verb(app);
   add_infer_verb(app);

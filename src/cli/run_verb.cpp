@@ -52,7 +52,7 @@ std::string read_prompt(const std::optional<std::string>& argument) {
 GenerationSettings settings_for(const RunArguments& arguments, const Model& model,
                                 const Tokenizer& tokenizer) {
   const bool sample = arguments.top_k || arguments.top_p || arguments.min_p;
-  GenerationSettings settings = read_generation_defaults(model.folder(), tokenizer, sample);
+  GenerationSettings settings = read_generation_defaults(model.documents(), tokenizer, sample);
   Sampling& sampling = settings.sampling;
   sampling.temperature = arguments.temperature.value_or(sampling.temperature);
   sampling.top_k = arguments.top_k.value_or(sampling.top_k);

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "cli/output.h"
 #include "cli/verbs.h"
+#include "engine/model_files.h"
 #include "hub/resolve.h"
 #include "text/chat_template.h"
 #include "text/tokenizer.h"
@@ -26,9 +27,9 @@ struct TokenizeArguments {
   bool json = false;
 };
 
-ChatText render_request(const std::filesystem::path& folder, const std::string& request_file) {
-  const auto chat = ChatTemplate::from_folder(folder);
-  if (!chat) fail("{} has no chat template", folder.string());
+ChatText render_request(const Documents& documents, const std::string& request_file) {
+  const auto chat = ChatTemplate::from_documents(documents);
+  if (!chat) fail("{} has no chat template", documents.model);
   return chat->render(parse_ordered_json(read_file(request_file), request_file));
 }
 
@@ -56,8 +57,8 @@ void decode(const Tokenizer& tokenizer, const TokenizeArguments& arguments) {
 }
 
 void tokenize(const TokenizeArguments& arguments) {
-  const std::filesystem::path folder = resolve_model(arguments.model, Needs::tokenizer);
-  const Tokenizer tokenizer = Tokenizer::from_file(folder / "tokenizer.json");
+  const Documents documents = documents_of(resolve_model(arguments.model, Needs::tokenizer));
+  const Tokenizer tokenizer = Tokenizer::from_documents(documents);
   if (!arguments.decode.empty()) {
     decode(tokenizer, arguments);
     return;
@@ -66,7 +67,7 @@ void tokenize(const TokenizeArguments& arguments) {
   ChatText input{arguments.text, {}};
   if (!arguments.file.empty()) input.text = read_file(arguments.file);
   if (!arguments.chat.empty()) {
-    input = render_request(folder, arguments.chat);
+    input = render_request(documents, arguments.chat);
     result["text"] = input.text;
   }
   const std::vector<Token> tokens = tokenizer.encode(

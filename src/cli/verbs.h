@@ -7,6 +7,7 @@ namespace thinbit {
 
 void add_bench_verb(CLI::App& app);
 void add_cache_verbs(CLI::App& app);
+void add_compile_verb(CLI::App& app);
 void add_eval_verb(CLI::App& app);
 void add_infer_verb(CLI::App& app);
 void add_inspect_verb(CLI::App& app);

@@ -12,11 +12,11 @@ class Benchmark {
  public:
   Benchmark(const Model& model, const BenchmarkOptions& options)
       : options_(options),
-        decoder_(model.decoder({std::max(options.chunk, options.streams), options.streams})) {
+        chunk_(options.chunk > 0 ? options.chunk : model.chunk()),
+        decoder_(model.decoder({std::max(chunk_, options.streams), options.streams})) {
     const int64_t longest = options.depth + std::max(options.prompt, options.generate);
-    require(longest <= model.description().context,
-            "the benchmark needs {} tokens, but the context holds {}", longest,
-            model.description().context);
+    require(longest <= model.context(), "the benchmark needs {} tokens, but the context holds {}",
+            longest, model.context());
     for (int64_t i = 0; i < longest; ++i) {
       tokens_.push_back(static_cast<Token>((i * 7919 + 13) % model.description().vocabulary));
     }
@@ -42,7 +42,7 @@ class Benchmark {
     if (options_.prompt > 0) {
       const auto prompt = std::span(tokens_).subspan(options_.depth, options_.prompt);
       decoder_->run_in_chunks(
-          {streams_.data(), prompt.first(std::min(options_.prompt, options_.chunk)), 1});
+          {streams_.data(), prompt.first(std::min(options_.prompt, chunk_)), 1});
       rewind();
     }
     decode(std::min<int64_t>(options_.generate, 1));
@@ -52,7 +52,7 @@ class Benchmark {
   void decode(int64_t steps) {
     for (int64_t step = 0; step < steps; ++step) {
       for (size_t i = 0; i < streams_.size(); ++i) {
-        feeds_[i] = {&streams_[i], {&tokens_[options_.depth + step], 1}, 1};
+        feeds_[i] = {&streams_[i], {&tokens_[options_.depth + step], 1}, 1, generated_phase};
       }
       decoder_->run(feeds_);
     }
@@ -91,6 +91,7 @@ class Benchmark {
   }
 
   BenchmarkOptions options_;
+  int64_t chunk_;
   std::unique_ptr<Decoder> decoder_;
   std::vector<Token> tokens_;
   std::vector<Stream> streams_;

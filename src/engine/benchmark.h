@@ -11,7 +11,7 @@ struct BenchmarkOptions {
   int64_t generate = 64;
   int64_t depth = 0;
   int64_t streams = 1;  // Sequences that generate together.
-  int64_t chunk = default_chunk;
+  int64_t chunk = 0;    // 0 takes the model's.
   int64_t repeat = 3;
   bool profile = false;
 };

@@ -7,9 +7,9 @@
 namespace thinbit {
 
 Conversation::Conversation(const Model& model, bool raw)
-    : tokenizer_(Tokenizer::from_file(model.folder() / "tokenizer.json")),
-      template_(raw ? std::nullopt : ChatTemplate::from_folder(model.folder())),
-      decoder_(model.decoder({default_chunk, 1})),
+    : tokenizer_(Tokenizer::from_documents(model.documents())),
+      template_(raw ? std::nullopt : ChatTemplate::from_documents(model.documents())),
+      decoder_(model.decoder({model.chunk(), 1})),
       stream_(decoder_->new_stream()) {}
 
 Prompt Conversation::text_prompt(const std::string& text) const {

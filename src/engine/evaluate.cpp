@@ -52,7 +52,7 @@ class Reader {
     decoder_->run_in_chunks({&stream_, prompt, 0});
   }
   void read(std::span<const Token> tokens) {
-    decoder_->run_in_chunks({&stream_, tokens, std::ssize(tokens)});
+    decoder_->run_in_chunks({&stream_, tokens, std::ssize(tokens), generated_phase});
   }
   std::span<const float> logits(int64_t row) const { return decoder_->logits(row); }
 
@@ -69,7 +69,7 @@ Evaluation evaluate(const Model& model, const Model& reference, std::string_view
   require(vocabulary == reference.description().vocabulary,
           "the model has a vocabulary of {}, but the reference has one of {}", vocabulary,
           reference.description().vocabulary);
-  const Tokenizer tokenizer = Tokenizer::from_file(model.folder() / "tokenizer.json");
+  const Tokenizer tokenizer = Tokenizer::from_documents(model.documents());
   require(std::cmp_less_equal(tokenizer.size(), vocabulary),
           "the tokenizer has {} tokens, but the model only {}", tokenizer.size(), vocabulary);
   std::vector<Token> tokens = tokenizer.encode(text, {.add_special_tokens = true});

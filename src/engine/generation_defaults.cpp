@@ -5,11 +5,14 @@
 
 namespace thinbit {
 
-GenerationSettings read_generation_defaults(const std::filesystem::path& folder,
-                                            const Tokenizer& tokenizer, bool sample) {
-  const Config model = Config::from_file(folder / "config.json");
-  const std::filesystem::path path = folder / "generation_config.json";
-  const Config config = std::filesystem::exists(path) ? Config::from_file(path) : model;
+GenerationSettings read_generation_defaults(const Documents& documents, const Tokenizer& tokenizer,
+                                            bool sample) {
+  const auto read = [&](const std::string& name) {
+    return Config::from_json(documents.json_object(name), documents.model + "/" + name);
+  };
+  const Config model = read("config.json");
+  const std::string name = "generation_config.json";
+  const Config config = documents.find(name) ? read(name) : model;
 
   GenerationSettings settings;
   settings.sampling = {.temperature = sample || config.flag("do_sample", false)
@@ -26,7 +29,7 @@ GenerationSettings read_generation_defaults(const std::filesystem::path& folder,
       if (std::in_range<Token>(id)) settings.end_tokens.push_back(static_cast<Token>(id));
     }
   }
-  for (const std::string& spelling : configured_end_tokens(folder)) {
+  for (const std::string& spelling : configured_end_tokens(documents)) {
     if (const auto token = tokenizer.find(spelling)) settings.end_tokens.push_back(*token);
   }
   return settings;

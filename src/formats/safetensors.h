@@ -37,6 +37,7 @@ class SafetensorsFile {
   explicit SafetensorsFile(const std::filesystem::path& path);
 
   const std::filesystem::path& path() const { return file_.path(); }
+  const File& file() const { return file_; }
   const Metadata& metadata() const { return metadata_; }
 
   // Sorted by name.
@@ -69,6 +70,8 @@ class SafetensorsWriter {
   // Each byte of each tensor must be written once, in any order and from any thread.
   void write(size_t index, int64_t byte_offset, std::span<const std::byte> bytes);
   void write(std::string_view name, int64_t byte_offset, std::span<const std::byte> bytes);
+
+  const File& partial() const { return file_.partial(); }
 
   // Until this returns, nothing is changed under the file's name.
   void commit();

@@ -34,7 +34,12 @@ std::string brief(const Json& json) {
 }  // namespace
 
 Config Config::from_file(const std::filesystem::path& path) {
-  return {std::make_shared<const Json>(read_json_object(path)), path.string()};
+  return from_json(read_json_object(path), path.string());
+}
+
+Config Config::from_json(Json json, std::string source) {
+  require(json.is_object(), "{} must be a JSON object", source);
+  return {std::make_shared<const Json>(std::move(json)), std::move(source)};
 }
 
 const Json* Config::find(const std::string& key) const {
@@ -104,6 +109,10 @@ std::string Config::text(const std::string& key, std::optional<std::string> fall
 std::vector<int64_t> Config::integers(const std::string& key) const {
   if (has(key) && !find(key)->is_array()) return {integer(key)};
   return get<std::vector<int64_t>>(key, std::vector<int64_t>{}, "a list of whole numbers");
+}
+
+std::vector<double> Config::numbers(const std::string& key) const {
+  return get<std::vector<double>>(key, std::vector<double>{}, "a list of numbers");
 }
 
 std::vector<std::string> Config::texts(const std::string& key) const {

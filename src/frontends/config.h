@@ -15,6 +15,8 @@ inline constexpr int64_t max_config_size = int64_t{1} << 24;
 class Config {
  public:
   static Config from_file(const std::filesystem::path& path);
+  // Throws unless the JSON is an object.
+  static Config from_json(nlohmann::json json, std::string source);
 
   // Names this object in errors.
   const std::string& source() const { return source_; }
@@ -33,6 +35,7 @@ class Config {
 
   // These are empty if the key is missing. One integer counts as a list of one.
   std::vector<int64_t> integers(const std::string& key) const;
+  std::vector<double> numbers(const std::string& key) const;
   std::vector<std::string> texts(const std::string& key) const;
   Config object(const std::string& key) const;
 

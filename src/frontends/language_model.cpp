@@ -36,10 +36,17 @@ const Architecture& architecture_of(const Config& config) {
 
 }  // namespace
 
-LanguageModel import_language_model(const std::filesystem::path& folder, Encoding cache) {
-  const Config config = Config::from_file(folder / "config.json");
+bool LanguageModel::is_quantized() const {
+  return std::ranges::any_of(graph.nodes(), [](const Node* node) {
+    const auto* constant = node->as<Constant>();
+    return constant != nullptr && constant->role.stored &&
+           std::ranges::any_of(*constant->role.stored, &WeightFormat::is_integer);
+  });
+}
+
+LanguageModel import_language_model(const ModelSource& source) {
+  const Config& config = source.config;
   const Architecture& architecture = architecture_of(config);
-  if (config.has("quantization_config")) config.refuse("quantization_config");
   // A classifier or a reward model has the same model_type, and no output head.
   for (const std::string& name : config.texts("architectures")) {
     if (name.find("Classification") != std::string::npos) config.refuse("architectures");
@@ -48,8 +55,9 @@ LanguageModel import_language_model(const std::filesystem::path& folder, Encodin
   LanguageModel model;
   model.architecture = architecture.model_type;
   model.context = config.size("max_position_embeddings", architecture.default_context);
-  ModelBuilder builder(model, config, folder, cache);
+  ModelBuilder builder(model, source);
   architecture.build(builder);
+  source.weights->check_all_used();
   model.graph.tidy();
   return model;
 }

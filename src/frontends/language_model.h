@@ -1,16 +1,24 @@
-// Builds the graph of a language model from a Hugging Face checkpoint folder. It reads no weights.
+// Builds the graph of a language model from its configuration. It reads no weights.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "frontends/model_source.h"
 #include "ir/graph.h"
 
 namespace thinbit {
 
 struct LanguageModel {
-  // From token_input and position_input to logits_output (ops/sources.h), with f32 weights.
+  // Whether its own files hold any matrix as integers.
+  bool is_quantized() const;
+  double bits_per_weight(int64_t file_bytes) const {
+    return 8 * static_cast<double>(file_bytes) / static_cast<double>(parameters);
+  }
+
+  // From token_input and position_input to logits_output (ops/sources.h), with f32 weights
+  // and a bf16 KV cache.
   Graph graph;
   std::string architecture;
   int64_t parameters = 0;
@@ -20,7 +28,6 @@ struct LanguageModel {
   std::vector<std::filesystem::path> sources;
 };
 
-// `cache` is the KV cache's encoding: f32 or bf16.
-LanguageModel import_language_model(const std::filesystem::path& folder, Encoding cache);
+LanguageModel import_language_model(const ModelSource& source);
 
 }  // namespace thinbit

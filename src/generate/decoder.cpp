@@ -7,14 +7,16 @@
 
 namespace thinbit {
 
-Stream::Stream(StateShape shape, int64_t context) : sequence_(shape, context) {
-  tokens_.reserve(context);
+Stream::Stream(StateShape shape, SequenceLimits limits) : sequence_(shape, limits) {
+  tokens_.reserve(limits.context);
 }
 
 int64_t Stream::keep_prefix(std::span<const Token> prefix) {
-  sequence_.cut_back(std::ranges::mismatch(tokens_, prefix).in1 - tokens_.begin());
-  tokens_.resize(sequence_.length());
-  return sequence_.length();
+  const int64_t common = std::ranges::mismatch(tokens_, prefix).in1 - tokens_.begin();
+  sequence_.cut_back(std::min(common, prompt_length_));
+  prompt_length_ = sequence_.length();
+  tokens_.resize(prompt_length_);
+  return prompt_length_;
 }
 
 Decoder::Decoder(const Target& target, const DecoderLimits& limits)
@@ -50,19 +52,24 @@ void Decoder::run(std::span<const Feed> feeds) {
   }
   require(rows <= limits_.capacity.tokens && outputs <= limits_.capacity.outputs,
           "{} tokens with {} outputs are too many for one run", rows, outputs);
+  require(std::ranges::is_sorted(feeds, {}, &Feed::phase), "the prompts must come first");
   // The one part that can still fail comes before any stream changes.
   for (const Feed& feed : feeds) feed.stream->sequence_.reserve(std::ssize(feed.tokens));
 
   token_segments_.clear();
   output_segments_.clear();
   rows = outputs = 0;
-  for (const auto& [stream, tokens, wanted] : feeds) {
+  for (const auto& [stream, tokens, wanted, phase] : feeds) {
     Sequence& sequence = stream->sequence_;
     const int64_t start = sequence.length();
     sequence.advance(std::ssize(tokens));
     stream->tokens_.insert(stream->tokens_.end(), tokens.begin(), tokens.end());
-    token_segments_.push_back({sequence.blocks(), start, rows, std::ssize(tokens)});
-    output_segments_.push_back({sequence.blocks(), sequence.length() - wanted, outputs, wanted});
+    if (stream->prompt_length_ == start && (phase == prompt_phase || !executor_.has_two_phases())) {
+      stream->prompt_length_ = sequence.length();
+    }
+    token_segments_.push_back({sequence.blocks(), start, rows, std::ssize(tokens), phase});
+    output_segments_.push_back(
+        {sequence.blocks(), sequence.length() - wanted, outputs, wanted, phase});
     outputs += wanted;
     for (int64_t i = 0; i < std::ssize(tokens); ++i, ++rows) {
       *token_buffer_.row<int32_t>(rows) = tokens[i];
@@ -87,7 +94,8 @@ void Decoder::run_in_chunks(Feed feed, const std::function<void(std::span<const 
     const int64_t silent = std::ssize(feed.tokens) - feed.outputs;
     const int64_t count = std::min(
         {std::ssize(feed.tokens), limits_.capacity.tokens, silent + limits_.capacity.outputs});
-    const Feed chunk{feed.stream, feed.tokens.first(count), std::max<int64_t>(count - silent, 0)};
+    const Feed chunk{feed.stream, feed.tokens.first(count), std::max<int64_t>(count - silent, 0),
+                     feed.phase};
     run({&chunk, 1});
     for (int64_t output = 0; sink && output < chunk.outputs; ++output) sink(logits(output));
     feed.tokens = feed.tokens.subspan(count);

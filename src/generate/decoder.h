@@ -13,29 +13,33 @@ namespace thinbit {
 // The tokens that a model has read, with their cache.
 class Stream {
  public:
-  Stream(StateShape shape, int64_t context);
+  Stream(StateShape shape, SequenceLimits limits);
 
   std::span<const Token> tokens() const { return tokens_; }
 
-  // Keeps as much of `prefix` as the cache has and can be cut back to, and returns that length.
+  // Keeps as much of a prompt as the cache has and can be cut back to, and returns that length.
+  // Tokens that were generated count only if the prompt phase has the same weights.
   int64_t keep_prefix(std::span<const Token> prefix);
 
  private:
   friend class Decoder;
   Sequence sequence_;
   std::vector<Token> tokens_;
+  int64_t prompt_length_ = 0;  // How many tokens from the start were computed as a prompt's are.
 };
 
 struct Feed {
   Stream* stream;
   std::span<const Token> tokens;
   int64_t outputs;  // How many of the last tokens need logits.
+  Phase phase = prompt_phase;
 };
 
 struct DecoderLimits {
   int64_t vocabulary;
   int64_t context;
-  Capacity capacity;  // Of one run.
+  Capacity capacity;   // Of one run.
+  int64_t growth = 1;  // As in SequenceLimits.
 };
 
 class Decoder {
@@ -44,14 +48,14 @@ class Decoder {
 
   const DecoderLimits& limits() const { return limits_; }
   const Kernels& kernels() const { return kernels_; }
-  Stream new_stream() const { return {executor_.state_shape(), limits_.context}; }
+  Stream new_stream() const { return {executor_.state_shape(), {limits_.context, limits_.growth}}; }
 
   // While this is not null, runs are timed op by op.
   void set_profile(Profile* profile) { profile_ = profile; }
 
   double bytes_read() const { return executor_.bytes_read(); }
 
-  // One pass over the graph, for distinct streams. Does not use the heap.
+  // One pass over the graph, for distinct streams, with the prompts first. Does not use the heap.
   void run(std::span<const Feed> feeds);
 
   // The outputs of the last run, counted through its feeds.

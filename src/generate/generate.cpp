@@ -42,7 +42,7 @@ Generation generate(Decoder& decoder, Stream& stream, const Tokenizer& tokenizer
       break;
     }
     if (!result.tokens.empty()) {
-      const Feed feed{&stream, {&result.tokens.back(), 1}, 1};
+      const Feed feed{&stream, {&result.tokens.back(), 1}, 1, generated_phase};
       decoder.run({&feed, 1});
     }
     const Token token = sampler.pick(decoder.logits(0), stream.tokens());

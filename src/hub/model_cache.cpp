@@ -32,10 +32,6 @@ std::string absolute_name(const std::string& path) {
   return name.has_filename() ? name : name.parent_path();
 }
 
-std::string model_name(const std::string& model) {
-  return fs::exists(model) ? absolute_name(model) : model;
-}
-
 std::string describe_contents(const CacheKey& key) {
   std::string text = key.recipe + '\0';
   for (const fs::path& source : key.sources) {
@@ -102,8 +98,12 @@ std::vector<CacheEntry> remove_entries(std::string_view prefix) {
 
 }  // namespace
 
+std::string cached_name(const std::string& model) {
+  return fs::exists(model) ? absolute_name(model) : model;
+}
+
 fs::path cached_model(const CacheKey& key, const CacheBuilder& build) {
-  const std::string model = model_name(key.model);
+  const std::string model = cached_name(key.model);
   const std::string slot = short_hash(model) + "-" + short_hash(key.precision);
   const fs::path folder = model_cache_folder();
   fs::path path = folder / (slot + "-" + short_hash(describe_contents(key)) + ".safetensors");
@@ -134,7 +134,7 @@ std::vector<CacheEntry> list_cached_models() {
 
 std::vector<CacheEntry> remove_cached_model(const std::string& model) {
   require(!model.empty(), "the model's name is empty");
-  std::vector<CacheEntry> removed = remove_entries(short_hash(model_name(model)));
+  std::vector<CacheEntry> removed = remove_entries(short_hash(cached_name(model)));
   // A folder that has been deleted since looks like an id.
   return removed.empty() ? remove_entries(short_hash(absolute_name(model))) : removed;
 }

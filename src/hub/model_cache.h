@@ -19,6 +19,9 @@ struct CacheKey {
   std::vector<std::filesystem::path> sources;  // Told apart by real path, inode, size and time.
 };
 
+// The one spelling that the cache has for an id or a path.
+std::string cached_name(const std::string& model);
+
 // Must write `path` with a SafetensorsWriter, and include `metadata`.
 using CacheBuilder =
     std::function<void(const std::filesystem::path& path, const Metadata& metadata)>;

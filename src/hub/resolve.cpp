@@ -120,15 +120,11 @@ bool has_model_file_extension(const fs::path& path) {
       [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; });
 }
 
-// Returns true for a folder and false for an id, and throws for anything else.
-bool is_local_folder(const std::string& model) {
+// Returns true for a folder or a file and false for an id, and throws for anything else.
+bool is_local(const std::string& model) {
   std::error_code error;
   const fs::file_status status = fs::status(model, error);
-  if (fs::is_directory(status)) return true;
-  require(!fs::exists(status),
-          "{} is a file, but the model must be a checkpoint folder, with config.json and "
-          "safetensors weights, or a Hugging Face id",
-          model);
+  if (fs::exists(status)) return true;
   require(!model.starts_with("http://") && !model.starts_with("https://"),
           "{} is a URL: name a Hugging Face model as owner/name", model);
   require(!model.empty(), "the model's name is empty");
@@ -143,7 +139,7 @@ bool is_local_folder(const std::string& model) {
 }  // namespace
 
 fs::path resolve_model(const std::string& model, Needs needs) {
-  if (is_local_folder(model)) return model;
+  if (is_local(model)) return model;
   const std::optional<Snapshot> cached = Snapshot::in_use(model);
   const CacheState state = cached ? state_of(*cached, needs) : CacheState{"files", false};
   const bool usable = !state.missing;
@@ -167,7 +163,7 @@ fs::path resolve_model(const std::string& model, Needs needs) {
 }
 
 fs::path pull_model(const std::string& model) {
-  if (is_local_folder(model)) return model;
+  if (is_local(model)) return model;
   if (hub_is_offline()) return resolve_model(model, Needs::everything);
   try {
     return download(model, "main", Needs::everything, Trust::only_the_hub);

@@ -6,13 +6,17 @@
 
 namespace thinbit {
 
+std::string packing_name(const Packing& packing) {
+  const auto& [prompt, generated] = packing;
+  return prompt == generated ? prompt.name() : prompt.name() + " / " + generated.name();
+}
+
 std::string Type::text() const {
-  if (element == Element::state) return fmt::format("state[{} bytes a block]", columns);
   constexpr std::array<const char*, symbol_count> symbols = {"", "tokens", "outputs"};
-  return fmt::format("{}[{}, {}]",
-                     packing                   ? packing->name()
-                     : element == Element::f32 ? "f32"
-                                               : "i32",
+  return fmt::format("{}{}[{}, {}]", element == Element::state ? "state " : "",
+                     packing                   ? packing_name(*packing)
+                     : element == Element::i32 ? "i32"
+                                               : "f32",
                      rows.symbol == Symbol::none ? std::to_string(rows.size)
                                                  : symbols[static_cast<size_t>(rows.symbol)],
                      columns);

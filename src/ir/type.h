@@ -1,6 +1,7 @@
 // The type of a value in a graph. Every value is a matrix.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -27,17 +28,31 @@ struct Dim {
 enum class Element : uint8_t {
   f32,
   i32,
-  state,  // A part of each block of a sequence's memory; `columns` is its size in bytes.
+  // A part of each block of a sequence's memory. With a packing it is a KV cache, with a row for
+  // each head; without, so many rows of floats.
+  state,
 };
+
+// Whether a token came in a prompt or was generated. That picks the weights for its row.
+enum Phase : uint8_t { prompt_phase, generated_phase, phase_count };
+
+// By Phase.
+using Packing = std::array<WeightFormat, phase_count>;
+
+// The one format, or both.
+std::string packing_name(const Packing& packing);
 
 struct Type {
   Element element = Element::f32;
   Dim rows;
   int64_t columns = 0;
   // A constant with this is stored in panels; other values are rows packed for such weights.
-  std::optional<WeightFormat> packing = std::nullopt;
+  std::optional<Packing> packing = std::nullopt;
 
   bool is_plain_f32() const { return element == Element::f32 && !packing; }
+  bool is_matrix() const {
+    return element == Element::f32 && packing && rows.symbol == Symbol::none;
+  }
   std::string text() const;
   bool operator==(const Type&) const = default;
 };

@@ -1,13 +1,13 @@
 // How one KV head lies in a block of the cache.
 //
-// Both halves are float weight matrices (tensor/weight_format.h), so attention runs on the matmul's
+// Both halves are float weight matrices (tensor/panel_layout.h), so attention runs on the matmul's
 // register tile. The keys have a channel for each token; the values have an input for each token.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "tensor/weight_format.h"
+#include "tensor/panel_layout.h"
 
 namespace thinbit {
 

@@ -39,8 +39,9 @@ std::vector<const Kernels*> probe_cpu() {
 
 int64_t matmul_scratch_bytes(const PanelLayout& layout) {
   if (!layout.format.is_integer()) return 0;
-  const PanelLayout unpacked({Encoding::int8, layout.format.group}, layout.inputs);
-  return (unpacked.panel_bytes + layout.groups * chunk_bytes) * (channel_unit / panel_channels);
+  // For each channel: the unpacked weights, and each group's scale, offset and start.
+  const int64_t weight_bytes = layout.format.activations == Activations::int8 ? 1 : 4;
+  return (layout.padded_inputs * weight_bytes + layout.groups * 3 * 4) * channel_unit;
 }
 
 int64_t attend_scratch_bytes(const CacheLayout& cache) {

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "kernels/attention_layout.h"
-#include "tensor/weight_format.h"
+#include "tensor/panel_layout.h"
 
 namespace thinbit {
 
@@ -65,10 +65,6 @@ struct Kernels {
   int64_t tile_rows;
   // Matmul takes channels in multiples of this.
   int64_t strip_channels;
-  // Whether bounded formats are summed in 16 bits, which makes them faster than others.
-  bool has_short_sums;
-  // Whether formats with a paired_input_limit are faster than others.
-  bool has_pairs;
 
   void (*pack)(const PanelLayout& layout, const float* row, std::byte* packed) noexcept;
   void (*matmul)(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept;

@@ -59,6 +59,10 @@ struct Simd {
   THINBIT_INLINE static Words splat_word(const void* from) {
     return load<uint32_t>(from) + Words{};
   }
+  template <class T>
+  THINBIT_INLINE static Floats to_floats(T integers) {
+    return __builtin_convertvector(__builtin_convertvector(integers, Ints), Floats);
+  }
   THINBIT_INLINE static Floats abs(Floats x) { return Floats(Words(x) & 0x7fffffff); }
 
   THINBIT_INLINE static Ints lane_numbers() {
@@ -78,7 +82,7 @@ struct Simd {
     return __builtin_shufflevector(x, x, (Lane ^ Distance)...);
   }
 
-  // Each lane gets the result for all lanes whose numbers differ from its own in `Distance` and up.
+  // Each lane gets the result for all of them.
   template <int Distance = 1, class T>
   THINBIT_INLINE static T sum_across(T x) {
     if constexpr (Distance < lanes) return sum_across<2 * Distance>(x + swap<Distance>(x));
@@ -113,8 +117,8 @@ struct Simd {
 
   // Adding this to a float below 2^22 leaves the nearest integer in the low bits.
   static constexpr float rounder = 0x1.8p23F;
-  THINBIT_INLINE static Ints round(Floats x) {
-    return Ints(Words(x + rounder) - Words(splat(rounder)));
+  THINBIT_INLINE static Ints integer_in(Floats shifted) {
+    return Ints(Words(shifted) - Words(splat(rounder)));
   }
 
   static constexpr float log2_e = 1.44269504F;

@@ -7,15 +7,18 @@
 namespace thinbit {
 namespace {
 
-void require_cache(const Type& state, const CacheShape& shape) {
-  require(state.element == Element::state && state.columns == shape.block_bytes(),
-          "the state is not this cache");
+// The segment that a task falls into, given how many each has. `task` becomes its number there.
+template <class Count>
+const Segment& segment_of(std::span<const Segment> segments, int64_t& task, Count tasks_of) {
+  const Segment* segment = segments.data();
+  for (; task >= tasks_of(*segment); ++segment) task -= tasks_of(*segment);
+  return *segment;
 }
 
 class CacheWriteStep final : public Step {
  public:
-  CacheWriteStep(const CacheShape& shape, Binding binding)
-      : shape_(shape), inputs_(std::move(binding.inputs)) {}
+  explicit CacheWriteStep(Binding binding)
+      : layout_(cache_layout(binding.result.type)), inputs_(std::move(binding.inputs)) {}
 
   // A task has the tokens of one block, so that no two write to the same line of the cache.
   int plan(const Batch& batch) noexcept override {
@@ -25,19 +28,17 @@ class CacheWriteStep final : public Step {
   }
 
   void run(const Batch& batch, int task, std::byte* /*scratch*/) const noexcept override {
-    const CacheLayout& layout = shape_.layout;
-    const Segment* segment = batch.tokens.data();
     int64_t block = task;
-    for (; block >= blocks_of(*segment); ++segment) block -= blocks_of(*segment);
-    block += segment->position / block_tokens;
-    const int64_t begin = std::max(segment->position, block * block_tokens);
-    const int64_t end = std::min(segment->position + segment->rows, (block + 1) * block_tokens);
-    for (int64_t head = 0; head < shape_.heads; ++head) {
+    const Segment& segment = segment_of(batch.tokens, block, blocks_of);
+    block += segment.position / block_tokens;
+    const int64_t begin = std::max(segment.position, block * block_tokens);
+    const int64_t end = std::min(segment.position + segment.rows, (block + 1) * block_tokens);
+    for (int64_t head = 0; head < inputs_[0].type.rows.size; ++head) {
       for (int64_t position = begin; position < end; ++position) {
-        const int64_t row = segment->first_row + position - segment->position;
-        layout.store(inputs_[1].row(row) + head * layout.width,
-                     inputs_[2].row(row) + head * layout.width, position % block_tokens,
-                     segment->blocks[block] + inputs_[0].block_offset + head * layout.head_bytes);
+        const int64_t row = segment.first_row + position - segment.position;
+        layout_.store(inputs_[1].row(row) + head * layout_.width,
+                      inputs_[2].row(row) + head * layout_.width, position % block_tokens,
+                      segment.blocks[block] + inputs_[0].block_offset + head * layout_.head_bytes);
       }
     }
   }
@@ -47,7 +48,7 @@ class CacheWriteStep final : public Step {
     return divide_up(segment.position % block_tokens + segment.rows, block_tokens);
   }
 
-  CacheShape shape_;
+  CacheLayout layout_;
   std::vector<Buffer> inputs_;
 };
 
@@ -73,17 +74,17 @@ class AttentionStep final : public Step {
     const int64_t head = task / pieces_;
     // Late rows cost the most, so they go first.
     int64_t piece = pieces_ - 1 - task % pieces_;
-    const Segment* segment = batch.segments(binding_.result.type.rows).data();
-    for (; piece >= pieces_of(*segment); ++segment) piece -= pieces_of(*segment);
+    const Segment& segment = segment_of(batch.segments(binding_.result.type.rows), piece,
+                                        [&](const Segment& each) { return pieces_of(each); });
 
     Attend attend = attend_;
     const int64_t column = head * attend.heads * attend.cache.width;
-    attend.blocks = segment->blocks;
+    attend.blocks = segment.blocks;
     attend.head_offset = binding_.inputs[1].block_offset + head * attend.cache.head_bytes;
-    attend.position = segment->position;
-    attend.queries = binding_.inputs[0].row(segment->first_row) + column;
-    attend.output = binding_.result.row(segment->first_row) + column;
-    const int64_t end = std::min(segment->rows * attend.heads, (piece + 1) * task_rows_);
+    attend.position = segment.position;
+    attend.queries = binding_.inputs[0].row(segment.first_row) + column;
+    attend.output = binding_.result.row(segment.first_row) + column;
+    const int64_t end = std::min(segment.rows * attend.heads, (piece + 1) * task_rows_);
     binding_.kernels->attend(attend, {piece * task_rows_, end}, scratch);
   }
 
@@ -118,40 +119,50 @@ class AttentionStep final : public Step {
 
 }  // namespace
 
+CacheLayout cache_layout(const Type& state) {
+  if (state.element != Element::state || !state.packing) fail("needs a KV cache");
+  require(state.columns % 2 == 0 && state.columns <= max_head_width,
+          "a head's width must be even and at most {}", max_head_width);
+  const Encoding encoding = state.packing->front().encoding;
+  require(encoding == Encoding::f32 || encoding == Encoding::bf16, "a KV cache is f32 or bf16");
+  return {encoding, state.columns};
+}
+
 Type CacheWrite::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 3);
-  require_cache(inputs[0], shape_);
   for (const Type& type : inputs.subspan(1)) {
-    require_floats(type, {Symbol::tokens}, shape_.heads * shape_.layout.width);
+    require_floats(type, {Symbol::tokens}, inputs[0].rows.size * cache_layout(inputs[0]).width);
   }
   return inputs[0];
 }
 
 std::unique_ptr<Step> CacheWrite::bind(Binding binding) const {
-  return std::make_unique<CacheWriteStep>(shape_, std::move(binding));
+  return std::make_unique<CacheWriteStep>(std::move(binding));
 }
 
 std::string Attention::attributes() const {
-  return window_ > 0 ? fmt::format("window {}", window_) : "";
+  return window > 0 ? fmt::format("window {}", window) : "";
 }
 
 Type Attention::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 2);
-  require_cache(inputs[1], shape_);
+  const int64_t kv_heads = inputs[1].rows.size;
   require(inputs[0].is_plain_f32() && inputs[0].rows.symbol != Symbol::none &&
-              inputs[0].columns % (shape_.heads * shape_.layout.width) == 0,
-          "the query heads must be a multiple of the {} KV heads", shape_.heads);
+              inputs[0].columns % (kv_heads * cache_layout(inputs[1]).width) == 0,
+          "the query heads must be a multiple of the {} KV heads", kv_heads);
   return inputs[0];
 }
 
 std::unique_ptr<Step> Attention::bind(Binding binding) const {
-  const Attend attend{.cache = shape_.layout,
-                      .heads = binding.result.type.columns / (shape_.heads * shape_.layout.width),
-                      .window = window_,
-                      .scale = scale_,
+  const Type& cache = binding.inputs[1].type;
+  const int64_t kv_heads = cache.rows.size;
+  const Attend attend{.cache = cache_layout(cache),
+                      .heads = binding.result.type.columns / (kv_heads * cache.columns),
+                      .window = window,
+                      .scale = scale,
                       .query_stride = binding.inputs[0].float_stride(),
                       .output_stride = binding.result.float_stride()};
-  return std::make_unique<AttentionStep>(attend, shape_.heads, std::move(binding));
+  return std::make_unique<AttentionStep>(attend, kv_heads, std::move(binding));
 }
 
 }  // namespace thinbit

@@ -9,8 +9,10 @@ namespace {
 
 class ConvStep final : public Step {
  public:
-  ConvStep(int64_t taps, Binding binding)
-      : history_(taps - 1), width_(binding.result.type.columns), binding_(std::move(binding)) {}
+  explicit ConvStep(Binding binding)
+      : history_(binding.inputs[2].type.rows.size),
+        width_(binding.result.type.columns),
+        binding_(std::move(binding)) {}
 
   int plan(const Batch& batch) noexcept override {
     const int64_t parts = batch.rows({Symbol::tokens}) < 8 ? 1 : binding_.threads;
@@ -50,23 +52,19 @@ class ConvStep final : public Step {
 
 }  // namespace
 
-int64_t CausalConv::block_bytes(int64_t taps, int64_t columns) {
-  return (taps - 1) * columns * int64_t{sizeof(float)};
-}
-
 Type CausalConv::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 3);
   const int64_t columns = inputs[0].columns;
-  require(taps_ >= 2, "needs two taps or more");
-  require_floats(inputs[0], {Symbol::tokens}, columns);
-  require_floats(inputs[1], {}, taps_ * columns);
-  require(inputs[2].element == Element::state && inputs[2].columns == block_bytes(taps_, columns),
+  const Type& state = inputs[2];
+  require(state == Type{Element::state, state.rows, columns} && state.rows.size < block_tokens,
           "the state has the wrong size");
+  require_floats(inputs[0], {Symbol::tokens}, columns);
+  require_floats(inputs[1], {}, (state.rows.size + 1) * columns);
   return inputs[0];
 }
 
 std::unique_ptr<Step> CausalConv::bind(Binding binding) const {
-  return std::make_unique<ConvStep>(taps_, std::move(binding));
+  return std::make_unique<ConvStep>(std::move(binding));
 }
 
 }  // namespace thinbit

@@ -7,19 +7,13 @@ namespace thinbit {
 
 // (x, weights, state). The weights are one row: all columns of the oldest tap, then of the next.
 //
-// Each block of a sequence keeps the last taps - 1 rows of x that fell into it, as a ring. A full
-// block is thus a snapshot, and a sequence can be cut back to the end of any block.
+// The state has taps - 1 rows: each block keeps the last rows of x that fell into it, as a ring. A
+// full block is thus a snapshot, and a sequence can be cut back to the end of any block.
 class CausalConv final : public Operator {
  public:
-  explicit CausalConv(int64_t taps) : taps_(taps) {}
-  static int64_t block_bytes(int64_t taps, int64_t columns);
-
   std::string name() const override { return "CausalConv"; }
   Type result_type(std::span<const Type> inputs) const override;
   std::unique_ptr<Step> bind(Binding binding) const override;
-
- private:
-  int64_t taps_;
 };
 
 }  // namespace thinbit

@@ -44,7 +44,7 @@ void RmsNorm::apply(const RowCall& call) const noexcept {
   const Buffer& weight = call.others[0];
   const int64_t width = weight.type.columns;
   for (int64_t first = 0; first < call.width; first += width) {
-    call.kernels.rms_norm(call.first + first, weight.row(0), epsilon_, call.result + first, width);
+    call.kernels.rms_norm(call.first + first, weight.row(0), epsilon, call.result + first, width);
   }
 }
 

@@ -38,13 +38,12 @@ class Activate final : public RowOp {
 // (x, weight). Each run of columns as long as the weight, such as a head, is normalized by itself.
 class RmsNorm final : public RowOp {
  public:
-  explicit RmsNorm(float epsilon) : epsilon_(epsilon) {}
+  explicit RmsNorm(float added_to_mean) : epsilon(added_to_mean) {}
   std::string name() const override { return "RmsNorm"; }
   Type result_type(std::span<const Type> inputs) const override;
   void apply(const RowCall& call) const noexcept override;
 
- private:
-  float epsilon_;
+  const float epsilon;
 };
 
 }  // namespace thinbit

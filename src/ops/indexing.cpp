@@ -33,7 +33,7 @@ class SelectStep final : public Step {
 
 Type Embedding::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 2);
-  require(inputs[0].element == Element::i32 && inputs[0].columns == 1 && inputs[1].packing,
+  require(inputs[0].element == Element::i32 && inputs[0].columns == 1 && inputs[1].is_matrix(),
           "needs an id a row, and a weight matrix");
   return {Element::f32, inputs[0].rows, inputs[1].columns};
 }
@@ -42,15 +42,31 @@ void Embedding::apply(const RowCall& call) const noexcept {
   int32_t id = 0;
   std::memcpy(&id, call.first, sizeof id);
   const Buffer& table = call.others[0];
-  load_channel(PanelLayout(*table.type.packing, table.type.columns), table.data, id, call.result);
+  load_channel(PanelLayout((*table.type.packing)[call.phase], table.type.columns),
+               table.panels[call.phase], id, call.result);
+}
+
+Type Permute::result_type(std::span<const Type> inputs) const {
+  require_inputs(inputs, 2);
+  require_floats(inputs[0], inputs[0].rows, inputs[0].columns);
+  require_floats(inputs[1], {}, inputs[0].columns);
+  return inputs[0];
+}
+
+void Permute::apply(const RowCall& call) const noexcept {
+  const float* const order = call.others[0].row(0);
+  const auto width = static_cast<float>(call.width);
+  for (int64_t i = 0; i < call.width; ++i) {
+    call.result[i] =
+        order[i] >= 0 && order[i] < width ? call.first[static_cast<int64_t>(order[i])] : 0;
+  }
 }
 
 Type Slice::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 1);
-  require(
-      inputs[0].is_plain_f32() && first_ >= 0 && count_ > 0 && first_ + count_ <= inputs[0].columns,
-      "has no columns {} to {}", first_, first_ + count_);
-  return {Element::f32, inputs[0].rows, count_};
+  require(inputs[0].is_plain_f32() && first >= 0 && count > 0 && first + count <= inputs[0].columns,
+          "has no columns {} to {}", first, first + count);
+  return {Element::f32, inputs[0].rows, count};
 }
 
 Type SelectOutputs::result_type(std::span<const Type> inputs) const {

@@ -15,19 +15,28 @@ class Embedding final : public RowOp {
   void apply(const RowCall& call) const noexcept override;
 };
 
+// (x, order). Column i of the result is column order[i] of x, or 0 if there is none.
+class Permute final : public RowOp {
+ public:
+  std::string name() const override { return "Permute"; }
+  Type result_type(std::span<const Type> inputs) const override;
+  // It cannot work in place.
+  bool keeps_type() const override { return false; }
+  void apply(const RowCall& call) const noexcept override;
+};
+
 // A run of columns, without a copy.
 class Slice final : public Operator {
  public:
-  Slice(int64_t first, int64_t count) : first_(first), count_(count) {}
+  Slice(int64_t first_column, int64_t columns) : first(first_column), count(columns) {}
   std::string name() const override { return "Slice"; }
-  std::string attributes() const override { return "from " + std::to_string(first_); }
+  std::string attributes() const override { return "from " + std::to_string(first); }
   Type result_type(std::span<const Type> inputs) const override;
-  std::optional<int64_t> view_offset() const override { return first_ * int64_t{sizeof(float)}; }
+  std::optional<int64_t> view_offset() const override { return first * int64_t{sizeof(float)}; }
   bool follows_rows_of(size_t /*input*/) const override { return true; }
 
- private:
-  int64_t first_;
-  int64_t count_;
+  const int64_t first;
+  const int64_t count;
 };
 
 // From a row for each token to a row for each output.

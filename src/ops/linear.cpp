@@ -13,16 +13,17 @@ constexpr int64_t bytes_per_task = 32768;
 // Each part of the rows reads and unpacks the weights again, so the parts stay this tall.
 constexpr int64_t tiles_per_part = 16;
 
-class LinearStep final : public Step {
+// The rows of one phase, with their weights.
+class PhaseProduct {
  public:
-  LinearStep(const Epilogue& epilogue, const Binding& binding)
-      : kernels_(*binding.kernels), threads_(binding.threads), dim_(binding.result.type.rows) {
+  PhaseProduct(const Epilogue& epilogue, const Binding& binding, Phase phase)
+      : kernels_(*binding.kernels), threads_(binding.threads) {
     const Buffer& x = binding.inputs[0];
     const Buffer& weights = binding.inputs[1];
     require(x.type.packing.has_value(), "the input of a Linear must be packed");
     channels_ = weights.type.rows.size;
-    matmul_ = {.layout = PanelLayout(*x.type.packing, x.type.columns),
-               .weights = weights.data,
+    matmul_ = {.layout = PanelLayout((*x.type.packing)[phase], x.type.columns),
+               .weights = weights.panels[phase],
                .inputs = x.data,
                .input_stride = x.stride,
                .bias = epilogue.has_bias ? binding.inputs[2].row(0) : nullptr,
@@ -34,49 +35,87 @@ class LinearStep final : public Step {
                .columns = binding.result.type.columns};
   }
 
-  int64_t scratch_bytes() const override { return matmul_scratch_bytes(matmul_.layout); }
+  const PanelLayout& layout() const { return matmul_.layout; }
 
-  int plan(const Batch& batch) noexcept override {
-    rows_ = batch.rows(dim_);
-    if (rows_ == 0) return 0;
+  int plan(Range rows) noexcept {
+    rows_ = rows;
+    const int64_t count = rows.end - rows.begin;
+    if (count == 0) return 0;
     const int64_t strip = kernels_.strip_channels;
-    const int64_t tiles = divide_up(rows_, kernels_.tile_rows);
-    const int64_t strip_bytes = strip / panel_channels * matmul_.layout.panel_bytes;
+    const int64_t tiles = divide_up(count, kernels_.tile_rows);
+    const int64_t strip_bytes = strip / panel_channels * layout().panel_bytes;
     task_channels_ = strip * divide_up(bytes_per_task, strip_bytes * tiles);
     channel_tasks_ = divide_up(channels_, task_channels_);
     // A thread's share is the rows that it had in the steps before, which are in its own cache.
     const int64_t parts = std::clamp<int64_t>(tiles / tiles_per_part, 1, threads_);
     task_rows_ = divide_up(tiles, parts) * kernels_.tile_rows;
-    return static_cast<int>(channel_tasks_ * divide_up(rows_, task_rows_));
+    return static_cast<int>(channel_tasks_ * divide_up(count, task_rows_));
   }
 
-  void run(const Batch& /*batch*/, int task, std::byte* scratch) const noexcept override {
-    const int64_t row = task / channel_tasks_ * task_rows_;
+  void run(int task, std::byte* scratch) const noexcept {
+    const int64_t row = rows_.begin + task / channel_tasks_ * task_rows_;
     const int64_t channel = task % channel_tasks_ * task_channels_;
-    kernels_.matmul(matmul_, {row, std::min(rows_, row + task_rows_)},
+    kernels_.matmul(matmul_, {row, std::min(rows_.end, row + task_rows_)},
                     {channel, std::min(channels_, channel + task_channels_)}, scratch);
   }
 
-  Cost cost(const Batch& batch) const override {
-    if (batch.rows(dim_) == 0) return {};
-    const PanelLayout& layout = matmul_.layout;
-    Cost cost{.bytes =
-                  static_cast<double>(divide_up(channels_, panel_channels) * layout.panel_bytes)};
-    cost.macs[layout.format.arithmetic()] =
-        static_cast<double>(batch.rows(dim_) * channels_ * layout.inputs);
-    return cost;
+  // Of the rows last planned.
+  void add_cost(Cost& cost) const {
+    if (rows_.end == rows_.begin) return;
+    cost.bytes += static_cast<double>(divide_up(channels_, panel_channels) * layout().panel_bytes);
+    cost.macs[layout().format.arithmetic()] +=
+        static_cast<double>((rows_.end - rows_.begin) * channels_ * layout().inputs);
   }
 
  private:
   const Kernels& kernels_;
   int threads_;
-  Dim dim_;
   int64_t channels_ = 0;
   Matmul matmul_;
-  int64_t rows_ = 0;
+  Range rows_{};
   int64_t task_rows_ = 0;
   int64_t task_channels_ = 0;
   int64_t channel_tasks_ = 0;
+};
+
+class LinearStep final : public Step {
+ public:
+  LinearStep(const Epilogue& epilogue, const Binding& binding)
+      : dim_(binding.result.type.rows),
+        prompt_(epilogue, binding, prompt_phase),
+        generated_(epilogue, binding, generated_phase) {}
+
+  int64_t scratch_bytes() const override {
+    return std::max(matmul_scratch_bytes(prompt_.layout()),
+                    matmul_scratch_bytes(generated_.layout()));
+  }
+
+  int plan(const Batch& batch) noexcept override {
+    const int64_t rows = batch.rows(dim_);
+    // Where the phases agree, the weights are read once for both.
+    const int64_t split =
+        prompt_.layout().format == generated_.layout().format ? rows : batch.prompt_rows(dim_);
+    prompt_tasks_ = prompt_.plan({0, split});
+    return prompt_tasks_ + generated_.plan({split, rows});
+  }
+
+  void run(const Batch& /*batch*/, int task, std::byte* scratch) const noexcept override {
+    if (task < prompt_tasks_) return prompt_.run(task, scratch);
+    generated_.run(task - prompt_tasks_, scratch);
+  }
+
+  Cost cost(const Batch& /*batch*/) const override {
+    Cost cost;
+    prompt_.add_cost(cost);
+    generated_.add_cost(cost);
+    return cost;
+  }
+
+ private:
+  Dim dim_;
+  PhaseProduct prompt_;
+  PhaseProduct generated_;
+  int prompt_tasks_ = 0;
 };
 
 }  // namespace
@@ -91,9 +130,9 @@ Type Linear::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 2 + (epilogue.has_bias ? 1 : 0) + (epilogue.has_residual ? 1 : 0));
   const Type& x = inputs[0];
   const Type& weights = inputs[1];
-  require(weights.packing && weights.rows.symbol == Symbol::none, "needs a weight matrix");
-  require(x.element == Element::f32 && x.columns == weights.columns &&
-              (!x.packing || x.packing == weights.packing),
+  require(weights.is_matrix(), "needs a weight matrix");
+  require(x.element == Element::f32 && x.rows.symbol != Symbol::none &&
+              x.columns == weights.columns && (!x.packing || x.packing == weights.packing),
           "the input does not fit the weights");
   int64_t columns = weights.rows.size;
   if (epilogue.has_bias) require_floats(inputs[2], {}, columns);
@@ -113,12 +152,13 @@ std::unique_ptr<Step> Linear::bind(Binding binding) const {
 
 Type Pack::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 1);
-  require_floats(inputs[0], inputs[0].rows, layout_.inputs);
-  return {Element::f32, inputs[0].rows, layout_.inputs, layout_.format};
+  const auto& [prompt, generated] = layouts_;
+  require_floats(inputs[0], inputs[0].rows, prompt.inputs);
+  return {Element::f32, inputs[0].rows, prompt.inputs, Packing{prompt.format, generated.format}};
 }
 
 void Pack::apply(const RowCall& call) const noexcept {
-  call.kernels.pack(layout_, call.first, reinterpret_cast<std::byte*>(call.result));
+  call.kernels.pack(layouts_[call.phase], call.first, reinterpret_cast<std::byte*>(call.result));
 }
 
 }  // namespace thinbit

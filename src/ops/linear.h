@@ -33,17 +33,18 @@ class Linear final : public Operator {
   const Epilogue epilogue;
 };
 
-// Puts rows into the form that weights of a format multiply with.
+// Puts rows into the form that the weights of their phase multiply with.
 class Pack final : public RowOp {
  public:
-  Pack(WeightFormat format, int64_t columns) : layout_(format, columns) {}
+  Pack(const Packing& packing, int64_t columns)
+      : layouts_{{{packing[prompt_phase], columns}, {packing[generated_phase], columns}}} {}
   std::string name() const override { return "Pack"; }
   Type result_type(std::span<const Type> inputs) const override;
   bool keeps_type() const override { return false; }
   void apply(const RowCall& call) const noexcept override;
 
  private:
-  PanelLayout layout_;
+  std::array<PanelLayout, phase_count> layouts_;
 };
 
 }  // namespace thinbit

@@ -10,17 +10,18 @@ namespace thinbit {
 Type RopeTable::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 1);
   require(inputs[0].element == Element::i32 && inputs[0].columns == 1, "needs a position a row");
-  return {Element::f32, inputs[0].rows, 2 * std::ssize(frequencies_)};
+  require(!frequencies.empty(), "needs a frequency");
+  return {Element::f32, inputs[0].rows, 2 * std::ssize(frequencies)};
 }
 
 void RopeTable::apply(const RowCall& call) const noexcept {
   int32_t position = 0;
   std::memcpy(&position, call.first, sizeof position);
-  for (size_t i = 0; i < frequencies_.size(); ++i) {
+  for (size_t i = 0; i < frequencies.size(); ++i) {
     // Rounded to f32, as it was when the model was trained.
-    const float angle = static_cast<float>(position) * frequencies_[i];
-    call.result[i] = std::cos(angle) * gain_;
-    call.result[frequencies_.size() + i] = std::sin(angle) * gain_;
+    const float angle = static_cast<float>(position) * frequencies[i];
+    call.result[i] = std::cos(angle) * gain;
+    call.result[frequencies.size() + i] = std::sin(angle) * gain;
   }
 }
 

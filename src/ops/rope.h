@@ -8,16 +8,15 @@ namespace thinbit {
 // (positions) -> for each row, the cosines of position x frequency, then the sines, times `gain`.
 class RopeTable final : public RowOp {
  public:
-  RopeTable(std::vector<float> frequencies, float gain)
-      : frequencies_(std::move(frequencies)), gain_(gain) {}
+  RopeTable(std::vector<float> pair_frequencies, float table_gain)
+      : frequencies(std::move(pair_frequencies)), gain(table_gain) {}
   std::string name() const override { return "RopeTable"; }
   Type result_type(std::span<const Type> inputs) const override;
   bool keeps_type() const override { return false; }
   void apply(const RowCall& call) const noexcept override;
 
- private:
-  std::vector<float> frequencies_;
-  float gain_;
+  const std::vector<float> frequencies;
+  const float gain;
 };
 
 // (x, table). In each head, which is as wide as the table, column i turns with column i + half.

@@ -23,15 +23,16 @@ class RowStep final : public Step {
 
   int plan(const Batch& batch) noexcept override {
     rows_ = batch.rows(binding_.result.type.rows);
+    prompt_rows_ = batch.prompt_rows(binding_.result.type.rows);
     return static_cast<int>(divide_up(rows_, rows_per_task_));
   }
 
   void run(const Batch& /*batch*/, int task, std::byte* scratch) const noexcept override {
     const int64_t end = std::min(rows_, (task + 1) * rows_per_task_);
     for (int64_t row = task * rows_per_task_; row < end; ++row) {
-      op_.apply({*binding_.kernels, row, binding_.inputs[0].row(row), width_,
-                 std::span(binding_.inputs).subspan(1), binding_.result.row(row),
-                 reinterpret_cast<float*>(scratch)});
+      op_.apply({*binding_.kernels, row, row < prompt_rows_ ? prompt_phase : generated_phase,
+                 binding_.inputs[0].row(row), width_, std::span(binding_.inputs).subspan(1),
+                 binding_.result.row(row), reinterpret_cast<float*>(scratch)});
     }
   }
 
@@ -41,6 +42,7 @@ class RowStep final : public Step {
   int64_t width_;
   int64_t rows_per_task_;
   int64_t rows_ = 0;
+  int64_t prompt_rows_ = 0;
 };
 
 }  // namespace

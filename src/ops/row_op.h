@@ -9,6 +9,7 @@ namespace thinbit {
 struct RowCall {
   const Kernels& kernels;
   int64_t row;
+  Phase phase;
   const float* first;              // The row of the first input.
   int64_t width;                   // Its columns.
   std::span<const Buffer> others;  // The other inputs.

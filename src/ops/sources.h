@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ops/step.h"
+#include "tensor/weight_row.h"
 
 namespace thinbit {
 
@@ -30,37 +31,48 @@ class Input final : public Source {
 // Memory that each sequence keeps from run to run.
 class State final : public Source {
  public:
-  State(std::string state_label, int64_t block_bytes)
-      : Source(std::move(state_label), {Element::state, {}, block_bytes}) {}
+  using Source::Source;
+  static Type kv_cache(Encoding encoding, int64_t heads, int64_t head_width);
   std::string name() const override { return "State"; }
+
+  int64_t block_bytes() const;
 };
 
+inline constexpr int64_t max_layers = 4096;
+
+// The parts of a language model that a plan gives precisions to.
+enum class Part : uint8_t { pre, post, conv, embedding, head };
+
 // What a matrix does in its model, as far as that decides its format.
-enum class Role : uint8_t {
-  other,
-  vocabulary,  // The embedding table or the output head.
-  sensitive,   // Feeds attention or a convolution, or lies in the last layer.
+struct Role {
+  Part part = Part::post;
+  int64_t layer = 0;
+  // Whether it feeds attention or a convolution, or lies in the last layer.
+  bool is_sensitive = false;
+  // Its formats in the model's own files, if keeping them would keep its values.
+  std::optional<Packing> stored = std::nullopt;
 };
 
 // A packed matrix, or one row of floats. It holds no data, only the way to read it. So passes can
 // merge and reorder weights freely, and packing streams them a row at a time.
 class Constant final : public Source {
  public:
-  // Any number of threads may call it at once.
-  using RowReader = std::function<void(int64_t row, std::span<float> values)>;
+  // As a RowReader. If the row is at hand in several formats, `wanted` picks one.
+  using Reader = std::function<void(const WeightFormat& wanted, int64_t index, WeightRow& row)>;
 
-  // The label is unique in the graph, and names the stored tensor.
-  Constant(std::string constant_label, const Type& constant_type, RowReader reader,
-           Role matrix_role = Role::other)
+  // Constants with one label have the same values, and share their bytes where their formats agree.
+  Constant(std::string constant_label, const Type& constant_type, Reader reader,
+           Role matrix_role = {})
       : Source(std::move(constant_label), constant_type),
         read_row(std::move(reader)),
         role(matrix_role) {}
   std::string name() const override { return "Constant"; }
 
-  // A multiple of 64.
-  int64_t stored_bytes() const;
+  // The name and the size, a multiple of 64, of the bytes that a phase reads.
+  std::string tensor_name(Phase phase) const;
+  int64_t tensor_bytes(Phase phase) const;
 
-  const RowReader read_row;
+  const Reader read_row;
   const Role role;
 };
 
@@ -77,6 +89,7 @@ class Output final : public Operator {
 };
 
 // The inputs and the output of a language model.
+inline constexpr Type token_column{Element::i32, {Symbol::tokens}, 1};
 inline constexpr const char* token_input = "input_ids";
 inline constexpr const char* position_input = "positions";
 inline constexpr const char* logits_output = "logits";

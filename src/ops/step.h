@@ -18,9 +18,11 @@ struct Segment {
   int64_t position;          // Of the first row.
   int64_t first_row;
   int64_t rows;
+  Phase phase;
 };
 
-// The rows that each symbol stands for in one run. Both lists have a segment for each sequence.
+// The rows that each symbol stands for in one run. Both lists have a segment for each sequence,
+// and those of prompts come first.
 struct Batch {
   std::span<const Segment> segments(Dim dim) const {
     return dim.symbol == Symbol::outputs ? outputs : tokens;
@@ -28,6 +30,12 @@ struct Batch {
   int64_t rows(Dim dim) const {
     if (dim.symbol == Symbol::none) return dim.size;
     return segments(dim).empty() ? 0 : segments(dim).back().first_row + segments(dim).back().rows;
+  }
+  int64_t prompt_rows(Dim dim) const {
+    for (const Segment& segment : segments(dim)) {
+      if (segment.phase != prompt_phase) return segment.first_row;
+    }
+    return rows(dim);
   }
 
   std::span<const Segment> tokens;
@@ -45,6 +53,8 @@ struct Buffer {
   std::byte* data = nullptr;
   int64_t stride = 0;        // In bytes. A constant's is 0, so that its one row serves every row.
   int64_t block_offset = 0;  // For a state, which has no data: its place in each block.
+  // For a weight matrix, which has no data either: its panels, by Phase.
+  std::array<const std::byte*, phase_count> panels{};
 };
 
 struct Binding {
@@ -68,6 +78,7 @@ class Step {
   virtual int plan(const Batch& batch) noexcept = 0;
   // `scratch` is the calling thread's own.
   virtual void run(const Batch& batch, int task, std::byte* scratch) const noexcept = 0;
+  // Of the batch last planned.
   virtual Cost cost(const Batch& /*batch*/) const { return {}; }
 };
 

@@ -40,30 +40,31 @@ Node* combine_linears(Graph& graph, std::span<Node* const> parts, int64_t channe
   const Constants weights = constants_at(parts, 1);
   Type type = weights[0]->type;
   type.rows.size = channels;
-  const auto read_weights = [weights, source_of](int64_t row, std::span<float> values) {
-    const auto [part, channel] = source_of(row);
+  const auto read_weights = [weights, source_of](const WeightFormat& wanted, int64_t index,
+                                                 WeightRow& row) {
+    const auto [part, channel] = source_of(index);
     if (channel < weights[part]->type.rows.size) {
-      weights[part]->read_row(channel, values);
+      weights[part]->read_row(wanted, channel, row);
     } else {
-      std::ranges::fill(values, 0);
+      row = {};
+      row.reset(wanted, weights[part]->type.columns);
     }
   };
-  std::vector<Node*> inputs = {
-      parts[0]->inputs[0],
-      graph.make<Constant>({}, joined_label(weights, separator), type, read_weights)};
+  std::vector<Node*> inputs = {parts[0]->inputs[0],
+                               graph.make<Constant>({}, joined_label(weights, separator), type,
+                                                    read_weights, weights[0]->role)};
 
   const Constants biases = constants_at(parts, 2);
   const bool has_bias = std::ranges::count(biases, nullptr) < std::ssize(biases);
-  const auto read_bias = [biases, source_of](int64_t /*row*/, std::span<float> values) {
-    std::vector<std::vector<float>> rows(biases.size());
+  const auto read_bias = [=](const WeightFormat& wanted, int64_t /*index*/, WeightRow& row) {
+    std::vector<WeightRow> rows(biases.size());
     for (size_t part = 0; part < biases.size(); ++part) {
-      if (!biases[part]) continue;
-      rows[part].resize(biases[part]->type.columns);
-      biases[part]->read_row(0, rows[part]);
+      if (biases[part]) biases[part]->read_row(wanted, 0, rows[part]);
     }
-    for (int64_t column = 0; column < std::ssize(values); ++column) {
+    row.reset(wanted, channels);
+    for (int64_t column = 0; column < channels; ++column) {
       const auto [part, channel] = source_of(column);
-      values[column] = channel < std::ssize(rows[part]) ? rows[part][channel] : 0;
+      row.values[column] = channel < rows[part].inputs ? rows[part].to_floats()[channel] : 0;
     }
   };
   if (has_bias) {

@@ -18,7 +18,7 @@ struct ChannelSource {
   int64_t channel;
 };
 
-// The parts are affine Linears with one input and one weight format.
+// The parts are affine Linears with one input and the same weight formats.
 Node* combine_linears(Graph& graph, std::span<Node* const> parts, int64_t channels, Activation gate,
                       const std::function<ChannelSource(int64_t channel)>& source_of);
 

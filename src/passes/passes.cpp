@@ -2,7 +2,7 @@
 
 namespace thinbit {
 
-void optimize(Graph& graph) {
+void fuse(Graph& graph) {
   graph.tidy();
   // Before merging, while the last layer's queries are still apart from its keys and values.
   hoist_output_selection(graph);
@@ -11,6 +11,9 @@ void optimize(Graph& graph) {
   fuse_gates(graph);
   merge_projections(graph);
   fuse_residuals(graph);
+}
+
+void lower(Graph& graph) {
   pack_inputs(graph);
   chain_row_ops(graph);
 }

@@ -5,8 +5,10 @@
 
 namespace thinbit {
 
-// All the passes, in their order.
-void optimize(Graph& graph);
+// The passes that decide how the weights are stored, in their order. A model file holds the result.
+void fuse(Graph& graph);
+// The rest, which run each time that a model is loaded.
+void lower(Graph& graph);
 
 // Moves SelectOutputs as early as it can go. The last layer then computes only keys and values for
 // the tokens whose logits nobody wants.

@@ -1,1 +1,1 @@
-thinbit_layer(quantize thinbit_ops thinbit_formats)
+thinbit_layer(quantize thinbit_frontends)

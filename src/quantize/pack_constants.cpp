@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
+#include <set>
 
 #include "base/sizes.h"
 #include "quantize/rounding.h"
@@ -9,25 +11,34 @@
 namespace thinbit {
 namespace {
 
-void read_checked(const Constant& constant, int64_t row, std::span<float> values) {
-  constant.read_row(row, values);
+void read_checked(const PackedTensor& tensor, int64_t index, WeightRow& row) {
+  const Constant& constant = *tensor.constant;
+  constant.read_row(tensor.format, index, row);
   int bad = 0;
-  for (const float value : values) bad |= std::abs(value) <= max_weight ? 0 : 1;
+  const auto check = [&](std::initializer_list<std::span<const float>> lists) {
+    for (const std::span<const float> values : lists) {
+      for (const float value : values) bad |= std::abs(value) <= max_weight ? 0 : 1;
+    }
+  };
+  if (row.format.is_integer()) {
+    check({row.scales.coarse, row.scales.fine, row.offsets.coarse, row.offsets.fine});
+  } else {
+    check({row.values});
+  }
   if (bad != 0) fail("the tensor {} holds NaN, infinity or a value above 1e30", constant.label);
 }
 
-void pack_matrix(const Constant& constant, const WeightFormat& format, size_t index,
-                 ThreadPool& pool, const ByteSink& sink) {
-  const PanelLayout layout(format, constant.type.columns);
-  const int64_t channels = constant.type.rows.size;
+void pack_matrix(const PackedTensor& tensor, size_t index, ThreadPool& pool, const ByteSink& sink) {
+  const PanelLayout layout(tensor.format, tensor.constant->type.columns);
+  const int64_t channels = tensor.constant->type.rows.size;
   const int64_t piece_bytes = layout.matrix_bytes(channel_unit);
   pool.for_each(static_cast<int>(divide_up(channels, channel_unit)), [&](int piece, int) {
     ChannelPacker packer(layout);
-    std::vector<float> row(layout.inputs);
+    WeightRow row;
     std::vector<std::byte> bytes(piece_bytes);
     const int64_t first = piece * channel_unit;
     for (int64_t channel = first; channel < std::min(channels, first + channel_unit); ++channel) {
-      read_checked(constant, channel, row);
+      read_checked(tensor, channel, row);
       packer.pack(row, channel - first, bytes.data());
     }
     sink(index, piece * piece_bytes, bytes);
@@ -36,25 +47,34 @@ void pack_matrix(const Constant& constant, const WeightFormat& format, size_t in
 
 }  // namespace
 
-std::vector<const Constant*> constants_of(const Graph& graph) {
-  std::vector<const Constant*> constants;
-  for (const Node* node : graph.nodes()) {
-    if (const auto* constant = node->as<Constant>()) constants.push_back(constant);
+std::vector<PackedTensor> tensors_of(const Graph& graph) {
+  std::vector<PackedTensor> tensors;
+  std::set<std::string> names;
+  const std::vector<Node*> nodes = graph.nodes();
+  for (const Phase phase : {generated_phase, prompt_phase}) {
+    for (const Node* node : std::views::reverse(nodes)) {
+      const auto* constant = node->as<Constant>();
+      if (constant == nullptr || !names.insert(constant->tensor_name(phase)).second) continue;
+      tensors.push_back({constant->tensor_name(phase), constant->tensor_bytes(phase), constant,
+                         node->type.packing.value_or(Packing{})[phase].storage()});
+    }
   }
-  return constants;
+  std::ranges::reverse(tensors);
+  return tensors;
 }
 
-void pack_constants(std::span<const Constant* const> constants, ThreadPool& pool,
-                    const ByteSink& sink) {
-  for (size_t index = 0; index < constants.size(); ++index) {
-    const Constant& constant = *constants[index];
-    if (const auto& format = constant.type.packing) {
-      pack_matrix(constant, *format, index, pool, sink);
-    } else {
-      std::vector<float> row(constant.stored_bytes() / sizeof(float));
-      read_checked(constant, 0, std::span(row).first(constant.type.columns));
-      sink(index, 0, std::as_bytes(std::span(row)));
+void pack_tensors(std::span<const PackedTensor> tensors, ThreadPool& pool, const ByteSink& sink) {
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    const PackedTensor& tensor = tensors[index];
+    if (tensor.constant->type.packing) {
+      pack_matrix(tensor, index, pool, sink);
+      continue;
     }
+    WeightRow row;
+    read_checked(tensor, 0, row);
+    row.to_floats();
+    row.values.resize(tensor.bytes / sizeof(float));
+    sink(index, 0, std::as_bytes(std::span(row.values)));
   }
 }
 

@@ -13,14 +13,21 @@ namespace thinbit {
 // A weight above this is a broken checkpoint; below it, the rotation cannot overflow.
 inline constexpr float max_weight = 1e30F;
 
-// In the order in which the graph runs.
-std::vector<const Constant*> constants_of(const Graph& graph);
+// The bytes that one phase reads of a constant, or both.
+struct PackedTensor {
+  std::string name;
+  int64_t bytes;
+  const Constant* constant;
+  WeightFormat format;
+};
 
-// Gets each stored byte of each constant once, from any thread.
-using ByteSink = std::function<void(size_t constant, int64_t offset, std::span<const std::byte>)>;
+// Each once. Those that generation reads come last, and in the order in which it reads them.
+std::vector<PackedTensor> tensors_of(const Graph& graph);
+
+// Gets each byte of each tensor once, from any thread.
+using ByteSink = std::function<void(size_t tensor, int64_t offset, std::span<const std::byte>)>;
 
 // Throws, naming the tensor, for a weight that is NaN or too large.
-void pack_constants(std::span<const Constant* const> constants, ThreadPool& pool,
-                    const ByteSink& sink);
+void pack_tensors(std::span<const PackedTensor> tensors, ThreadPool& pool, const ByteSink& sink);
 
 }  // namespace thinbit

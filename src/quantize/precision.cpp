@@ -1,60 +1,84 @@
 #include "quantize/precision.h"
 
-#include <algorithm>
 #include <array>
 
 #include "base/error.h"
-#include "ir/pattern.h"
-#include "ops/sources.h"
 
 namespace thinbit {
 namespace {
 
-constexpr WeightFormat plain_int8{Encoding::int8, 128, true};
-// Twice as fast where sums are short, for twice the KL divergence.
-constexpr WeightFormat bounded_int8{Encoding::int8_bounded, 64, true};
+struct Choice {
+  std::string_view short_name;
+  std::string_view name;
+  WeightFormat format;
+};
 
-// A fifth faster where inputs are multiplied in pairs, for twice the KL divergence.
-constexpr WeightFormat paired_int8{Encoding::int7, 128, true};
-// At four bits, a rotation costs the weights more accuracy than it wins for the inputs.
-constexpr WeightFormat int4{Encoding::int4, 64, false};
+// In the order of Bits.
+constexpr auto choices = std::to_array<Choice>({
+    {"f32", "F32", {Encoding::f32}},
+    {"bf16", "BF16", {Encoding::bf16}},
+    {"int8", "INT8", {Encoding::int8, 128, true}},
+    {"int6", "INT6", {Encoding::int6, 64, true}},
+    {"int5", "INT5", {Encoding::int5, 64, true}},
+    // At four bits, a rotation costs the weights more accuracy than it wins for the inputs.
+    {"int4", "INT4", {Encoding::normal4, 64, false}},
+    // For rows that have no stored format.
+    {"stored", "STORED", {Encoding::int8, 128, true}},
+});
 
-constexpr std::array<Precision, 4> precisions = {{
-    {"f32", {Encoding::f32}, {Encoding::f32}, {Encoding::f32}},
-    {"bf16", {Encoding::bf16}, {Encoding::bf16}, {Encoding::bf16}},
-    {"int8", plain_int8, plain_int8, plain_int8},
-    {"int4", int4, int4, {Encoding::int6, 64, true}},
-}};
+const Choice& choice_of(Bits bits) { return choices[static_cast<size_t>(bits)]; }
 
-WeightFormat format_for(Role role, const Precision& precision) {
-  if (role == Role::vocabulary) return precision.vocabulary;
-  return role == Role::sensitive ? precision.sensitive : precision.body;
+std::optional<WeightFormat> kept_format(Bits bits, const Packing& stored, Phase phase) {
+  if (bits == Bits::stored) return stored[phase];
+  const WeightFormat& wanted = choice_of(bits).format;
+  for (const WeightFormat& format : {stored[phase], stored.front(), stored.back()}) {
+    if (format.is_integer() && format.traits().bits == wanted.traits().bits) return format;
+  }
+  return std::nullopt;
+}
+
+WeightFormat new_format(Precision precision, const Role& role, int64_t inputs) {
+  WeightFormat format = choice_of(precision.weights).format;
+  // Widths such as 576 would be padded.
+  if (format.group == max_group && inputs % max_group != 0) format.group /= 2;
+  // Half the range is twice as fast where sums are short, and a fifth faster where inputs are
+  // multiplied in pairs. On SmolLM2 the sensitive matrices have a sixth of a prompt's arithmetic
+  // and twice that share of the error, and a prompt multiplies only its last row with the head.
+  const bool is_bulk = !role.is_sensitive && (role.part == Part::post || role.part == Part::conv);
+  if (format.encoding == Encoding::int8 && is_bulk && precision.activations == Activations::int8) {
+    format.encoding = Encoding::int7;
+  }
+  return format;
 }
 
 }  // namespace
 
-Precision find_precision(std::string_view name, const Kernels& kernels) {
-  const auto* found = std::ranges::find(precisions, name, &Precision::name);
-  require(found != precisions.end(), "there is no precision {}; use f32, bf16, int8 or int4", name);
-  Precision precision = *found;
-  if (precision.body == plain_int8) {
-    if (kernels.has_short_sums) precision.body = bounded_int8;
-    if (kernels.has_pairs) precision.body = paired_int8;
+Precision Precision::named(std::string_view name) {
+  std::string known;
+  for (size_t bits = 0; bits < choices.size(); ++bits) {
+    for (const Activations activations : {Activations::int8, Activations::bf16}) {
+      const Precision precision{static_cast<Bits>(bits), activations};
+      if (name == precision.short_name() || name == precision.name()) return precision;
+    }
+    known += fmt::format("{}, ", choices[bits].short_name);
   }
-  return precision;
+  fail("there is no precision '{:.80}'; use {}or a name such as A_BF16_W_INT4", name, known);
 }
 
-void apply_precision(Graph& graph, const Precision& precision) {
-  const auto is_matrix = [](Node* node) { return node->type.packing.has_value(); };
-  rewrite(graph, match<Constant>(is_matrix), [&](Node* node) {
-    const Constant& weights = *node->as<Constant>();
-    Type type = node->type;
-    WeightFormat format = format_for(weights.role, precision);
-    // Widths such as 576 would be padded.
-    if (format.group == max_group && type.columns % max_group != 0) format.group /= 2;
-    type.packing = format;
-    return graph.make<Constant>({}, weights.label, type, weights.read_row, weights.role);
-  });
+std::string Precision::name() const {
+  const Choice& choice = choice_of(weights);
+  if (!choice.format.is_integer()) return std::string(choice.name);
+  return fmt::format("A_{}_W_{}", activations == Activations::int8 ? "INT8" : "BF16", choice.name);
+}
+
+std::string_view Precision::short_name() const { return choice_of(weights).short_name; }
+
+WeightFormat format_for(Precision precision, const Role& role, Phase phase, int64_t inputs) {
+  const auto kept =
+      role.stored ? kept_format(precision.weights, *role.stored, phase) : std::nullopt;
+  WeightFormat format = kept.value_or(new_format(precision, role, inputs));
+  if (format.is_integer()) format.activations = precision.activations;
+  return format;
 }
 
 }  // namespace thinbit

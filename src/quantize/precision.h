@@ -1,29 +1,30 @@
-// Gives each weight matrix of a graph its format.
+// What a plan asks of one part of a model, and the weight format that this gives a matrix.
 #pragma once
 
-#include <span>
+#include <optional>
+#include <string>
 #include <string_view>
 
-#include "ir/graph.h"
-#include "kernels/kernels.h"
+#include "ops/sources.h"
 
 namespace thinbit {
 
+enum class Bits : uint8_t { f32, bf16, int8, int6, int5, int4, stored };
+
 struct Precision {
-  std::string_view name;
-  WeightFormat body;
-  // On SmolLM2 these have a sixth of a prompt's arithmetic, and make twice that share of the error.
-  WeightFormat sensitive;
-  // For the embedding table and the output head. Their errors reach the logits undamped, and a
-  // prompt multiplies only its last row with the head, so they get more exact formats.
-  WeightFormat vocabulary;
+  // Takes a plan's name, such as A_BF16_W_INT4, or a short one, such as int4, which has int8
+  // activations. Throws for any other.
+  static Precision named(std::string_view name);
+  std::string name() const;
+  std::string_view short_name() const;
+
+  bool operator==(const Precision& other) const { return name() == other.name(); }
+
+  Bits weights = Bits::int8;
+  Activations activations = Activations::int8;  // Float weights have their own.
 };
 
-inline constexpr std::string_view default_precision = "int8";
-
-// The formats that suit these kernels; any others can run them too. Throws for an unknown name.
-Precision find_precision(std::string_view name, const Kernels& kernels);
-
-void apply_precision(Graph& graph, const Precision& precision);
+// A matrix that is stored with as many bits as are asked for keeps its values.
+WeightFormat format_for(Precision precision, const Role& role, Phase phase, int64_t inputs);
 
 }  // namespace thinbit

@@ -9,7 +9,7 @@
 namespace thinbit {
 namespace {
 
-// Lanes 0 and 1 are one half of a group, and lanes 2 and 3 the other (see half_of).
+// Lanes 0 and 1 are one half of a group, and lanes 2 and 3 the other (see half_group_norm).
 using Four = float __attribute__((vector_size(16)));
 using FourInts = int32_t __attribute__((vector_size(16)));
 
@@ -29,45 +29,53 @@ FourInts cells_of(Four weights, float stretch) {
 
 }  // namespace
 
-ChannelPacker::ChannelPacker(const PanelLayout& layout)
-    : layout_(layout), codes_(layout.padded_inputs), scales_(layout.groups) {
+ChannelPacker::ChannelPacker(const PanelLayout& layout) : layout_(layout) {
   if (!layout.format.is_integer()) return;
-  levels_ = levels_of(layout.format.encoding);
-  // Seven bits are the middle half of eight.
-  const size_t unused = layout.format.encoding == Encoding::int7 ? levels_.size() / 4 : 0;
-  levels_ = levels_.first(levels_.size() - unused);
-  size_t code = unused;
-  for (int cell = 0; cell < cell_count; ++cell) {
+  rounded_.reset(layout.format, layout.inputs);
+  const EncodingTraits& traits = layout.format.traits();
+  const int codes = code_count(traits);
+  top_level_ = static_cast<float>(level_of(traits, codes - 1));
+  for (int cell = 0, code = 0; cell < cell_count; ++cell) {
     const int twice_start = cell - cell_count / 2;
-    while (code + 1 < levels_.size() && levels_[code] + levels_[code + 1] <= twice_start) ++code;
-    nearest_level_[cell] = levels_[code];
+    while (code + 1 < codes && level_of(traits, code) + level_of(traits, code + 1) <= twice_start) {
+      ++code;
+    }
+    nearest_level_[cell] = static_cast<float>(level_of(traits, code));
     nearest_code_[cell] = static_cast<uint8_t>(code);
   }
   // The fewer the levels, the more it pays to clip the largest weight or to leave room above it.
-  if (layout.format.bits() == 4) {
+  if (codes <= 16) {
     stretches_ = {1.08F, -1.08F, 1.17F, -1.17F, 1.26F, -1.26F, 1.36F, -1.36F, 1, -1};
-  } else if (layout.format.bits() == 6 || unused > 0) {
+  } else if (codes <= 128) {
     stretches_ = {1, 1.02F, 1.04F, -1.03F};
   } else {
     stretches_ = {1};
   }
 }
 
-void ChannelPacker::pack(std::span<const float> weights, int64_t channel, std::byte* matrix) {
-  if (!layout_.format.is_integer()) {
-    store_float_channel(layout_, weights, channel, matrix);
-    return;
-  }
+void ChannelPacker::pack(WeightRow& row, int64_t channel, std::byte* matrix) {
+  const bool is_kept = row.format == layout_.format.storage();
+  if (!is_kept) row.to_floats();
+  if (is_kept || !layout_.format.is_integer()) return store_channel(layout_, row, channel, matrix);
+  round_row(row.values);
+  store_channel(layout_, rounded_, channel, matrix);
+}
+
+void ChannelPacker::round_row(std::span<const float> weights) {
   const size_t size = layout_.format.group;
-  for (size_t group = 0; group < scales_.size(); ++group) {
+  std::vector<float>& scales = rounded_.scales.fine;
+  float largest = 0;
+  for (size_t group = 0; group < scales.size(); ++group) {
     std::array<float, max_group> storage;
     const std::span<float> values = std::span(storage).first(size);
     const auto given = weights.subspan(group * size, std::min(size, weights.size() - group * size));
     std::fill(std::ranges::copy(given, values.begin()).out, values.end(), 0);
     if (layout_.format.rotated) rotate_weights(values);
-    scales_[group] = round_group(values, std::span(codes_).subspan(group * size, size));
+    scales[group] = round_group(values, std::span(rounded_.codes).subspan(group * size, size));
+    largest = std::max(largest, std::abs(scales[group]));
   }
-  store_integer_channel(layout_, codes_, scales_, channel, matrix);
+  rounded_.scales.coarse = {largest};
+  for (float& scale : scales) scale = largest > 0 ? scale / largest : 0;
 }
 
 float ChannelPacker::round_group(std::span<float> weights, std::span<uint8_t> codes) const {
@@ -89,8 +97,8 @@ float ChannelPacker::round_group(std::span<float> weights, std::span<uint8_t> co
     squares += unit * unit;
   }
 
-  const bool bounded = layout_.format.is_bounded();
-  float guess = levels_.back();
+  const bool bounded = layout_.format.traits().is_bounded;
+  float guess = top_level_;
   if (bounded) guess = std::min(guess, (half_group_norm - 0.5F) / std::sqrt(larger_half(squares)));
 
   // With the best scale for given levels, the squared error is the weights' energy less this fit.

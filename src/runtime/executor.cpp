@@ -26,8 +26,11 @@ Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool)
 
     Buffer& buffer = buffers[node];
     if (const auto* constant = node->as<Constant>()) {
+      for (const Phase phase : {prompt_phase, generated_phase}) {
+        buffer.panels[phase] = target.constants.at(constant->tensor_name(phase));
+      }
       // No step writes to an input.
-      buffer.data = const_cast<std::byte*>(target.constants.at(constant->label));
+      if (!node->type.packing) buffer.data = const_cast<std::byte*>(buffer.panels.front());
     } else if (const auto offset = op.view_offset()) {
       buffer = binding.inputs[0];
       buffer.data += *offset;
@@ -40,6 +43,9 @@ Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool)
     buffer.type = node->type;
     if (const auto* input = node->as<Input>()) edges_[input->label] = buffer;
     if (const auto* output = node->as<Output>()) edges_[output->label] = buffer;
+    if (const auto& packing = node->type.packing) {
+      has_two_phases_ |= packing->front() != packing->back();
+    }
     if (node->as<CausalConv>() != nullptr) state_shape_.cut_unit = block_tokens;
 
     binding.result = buffer;

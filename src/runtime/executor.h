@@ -13,7 +13,7 @@
 
 namespace thinbit {
 
-// Where each Constant's packed bytes are, by label. They are aligned to 64 bytes.
+// Where each Constant's packed bytes are, by tensor_name(). They are aligned to 64 bytes.
 using ConstantTable = std::map<std::string, const std::byte*>;
 
 // The graph, the constants and the pool must outlive what is made from this.
@@ -38,6 +38,8 @@ class Executor final : ThreadPool::Work {
   Executor(const Target& target, Capacity capacity);
 
   StateShape state_shape() const { return state_shape_; }
+  // Whether a row's phase makes any difference to it.
+  bool has_two_phases() const { return has_two_phases_; }
 
   // The memory of an Input or an Output.
   const Buffer& buffer(const std::string& label) const { return edges_.at(label); }
@@ -63,6 +65,7 @@ class Executor final : ThreadPool::Work {
 
   ThreadPool& pool_;
   StateShape state_shape_;
+  bool has_two_phases_ = false;
   Pages arena_;
   Pages scratch_;
   int64_t scratch_bytes_ = 0;  // For each thread.

@@ -14,9 +14,12 @@ const Node* owner_of(const Node* node) {
 }
 
 int64_t row_bytes(const Type& type) {
-  return round_up(
-      type.packing ? PanelLayout(*type.packing, type.columns).packed_row_bytes : type.columns * 4,
-      chunk_bytes);
+  if (!type.packing) return round_up(type.columns * 4, chunk_bytes);
+  int64_t bytes = 0;
+  for (const WeightFormat& format : *type.packing) {
+    bytes = std::max(bytes, PanelLayout(format, type.columns).packed_row_bytes);
+  }
+  return round_up(bytes, chunk_bytes);
 }
 
 int64_t rows_of(Dim dim, Capacity capacity) {
@@ -63,9 +66,9 @@ MemoryPlan plan_memory(const Graph& graph, Capacity capacity) {
     if (node->as<Input>() != nullptr) place(node);
   }
   for (const Node* node : nodes) {
-    if (node->as<State>() != nullptr) {
+    if (const auto* state = node->as<State>()) {
       plan.placements[node] = {plan.block_bytes, 0};
-      plan.block_bytes += round_up(node->type.columns, chunk_bytes);
+      plan.block_bytes += round_up(state->block_bytes(), chunk_bytes);
     }
     // An output's read never ends.
     if (node->as<Source>() != nullptr || node->as<Output>() != nullptr) continue;

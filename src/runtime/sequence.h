@@ -14,14 +14,19 @@ struct StateShape {
   int64_t cut_unit = 1;
 };
 
+struct SequenceLimits {
+  int64_t context;
+  int64_t growth = 1;  // Room is made for a multiple of this many tokens.
+};
+
 class Sequence {
  public:
-  Sequence(StateShape shape, int64_t max_length);
+  Sequence(StateShape shape, SequenceLimits limits);
 
   int64_t length() const { return length_; }
   std::byte* const* blocks() const { return table_.data(); }
 
-  // Makes room for more tokens, within max_length. It maps pages, and does not use the heap.
+  // Makes room for more tokens, within the context. It maps pages, and does not use the heap.
   void reserve(int64_t tokens);
   // Counts tokens that there is room for as part of the sequence.
   void advance(int64_t tokens) { length_ += tokens; }
@@ -31,6 +36,7 @@ class Sequence {
 
  private:
   StateShape shape_;
+  SequenceLimits limits_;
   int64_t length_ = 0;
   std::vector<Pages> pages_;
   std::vector<std::byte*> table_;

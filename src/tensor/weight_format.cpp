@@ -1,11 +1,9 @@
 #include "tensor/weight_format.h"
 
-#include "base/sizes.h"
+#include "base/error.h"
 
 namespace thinbit {
 namespace {
-
-constexpr int64_t float_input_unit = 4;
 
 constexpr std::array<float, max_group> make_signs() {
   constexpr std::array<uint64_t, 2> bits = {0x9e3779b97f4a7c15, 0xf39cc0605cedc834};
@@ -14,51 +12,61 @@ constexpr std::array<float, max_group> make_signs() {
   return signs;
 }
 
-int64_t code_bytes(const WeightFormat& format, int64_t inputs) {
-  return inputs * panel_channels * format.bits() / 8;
+// In the order of the enumerators. Model files hold these words.
+constexpr std::array scale_words = {"", " two-level", " bf16-scales", " f32-scales"};
+constexpr std::array offset_words = {"", " minimum", " zero-point"};
+constexpr std::array activation_words = {"", " bf16-inputs"};
+
+// Removes a word from the front of the text, and returns its index, or 0 if none is there.
+template <class Result, size_t Count>
+Result take_word(std::string_view& text, const std::array<const char*, Count>& words) {
+  for (size_t i = 1; i < Count; ++i) {
+    const std::string_view word = words[i];
+    if (!text.starts_with(word)) continue;
+    text.remove_prefix(word.size());
+    return static_cast<Result>(i);
+  }
+  return {};
 }
 
 }  // namespace
 
 constexpr std::array<float, max_group> rotation_signs = make_signs();
 
-int WeightFormat::bits() const {
-  constexpr std::array bits_by_encoding = {32, 16, 8, 8, 8, 6, 4};
-  return bits_by_encoding[static_cast<size_t>(encoding)];
+Arithmetic WeightFormat::arithmetic() const {
+  if (is_integer()) return activations == Activations::int8 ? int8_arithmetic : bf16_arithmetic;
+  return encoding == Encoding::bf16 ? bf16_arithmetic : f32_arithmetic;
 }
+
+DType WeightFormat::fine_type() const {
+  constexpr std::array types = {DType::f16, DType::i8, DType::bf16, DType::f32};
+  return types[static_cast<size_t>(scales)];
+}
+
+WeightFormat WeightFormat::storage() const { return {encoding, group, rotated, scales, offsets}; }
 
 std::string WeightFormat::name() const {
-  if (!is_integer()) return encoding == Encoding::f32 ? "f32" : "bf16";
-  return fmt::format("int{} g{}{}{}", encoding == Encoding::int7 ? 7 : bits(), group,
-                     rotated ? " rotated" : "", is_bounded() ? " bounded" : "");
+  if (!is_integer()) return std::string(traits().name);
+  return fmt::format("{} g{}{}{}{}{}", traits().name, group, rotated ? " rotated" : "",
+                     scale_words[static_cast<size_t>(scales)],
+                     offset_words[static_cast<size_t>(offsets)],
+                     activation_words[static_cast<size_t>(activations)]);
 }
 
-PanelLayout::PanelLayout(WeightFormat weight_format, int64_t input_count)
-    : format(weight_format), inputs(input_count) {
-  if (!format.is_integer()) {
-    padded_inputs = round_up(inputs, float_input_unit);
-    panel_bytes = code_bytes(format, padded_inputs);
-    packed_row_bytes = padded_inputs * int64_t{sizeof(float)};
-    return;
+WeightFormat WeightFormat::named(std::string_view name) {
+  WeightFormat format;
+  std::string_view rest = name.substr(std::min(name.find(' '), name.size()));
+  for (size_t i = 0; i < encodings.size(); ++i) {
+    if (encodings[i].name == name.substr(0, name.find(' '))) format.encoding = Encoding(i);
   }
-  require(format.group == 32 || format.group == 64 || format.group == max_group,
-          "a scale group must have 32, 64 or 128 inputs, not {}", format.group);
-  groups = divide_up(inputs, format.group);
-  padded_inputs = groups * format.group;
-  panel_bytes = codes_offset(groups - 1) + code_bytes(format, format.group);
-  packed_row_bytes = padded_inputs + groups * int64_t{sizeof(GroupFooter)};
-}
-
-int64_t PanelLayout::matrix_bytes(int64_t channels) const {
-  return checked_multiply(round_up(channels, channel_unit) / panel_channels, panel_bytes);
-}
-
-int64_t PanelLayout::scales_offset(int64_t group) const {
-  return codes_offset(group - group % 2) - chunk_bytes + group % 2 * chunk_bytes / 2;
-}
-
-int64_t PanelLayout::codes_offset(int64_t group) const {
-  return (2 + group / 2) * chunk_bytes + code_bytes(format, group * format.group);
+  format.group =
+      min_group / 2 << take_word<int>(rest, std::array{"", " g16", " g32", " g64", " g128"});
+  format.rotated = take_word<bool>(rest, std::array{"", " rotated"});
+  format.scales = take_word<Scales>(rest, scale_words);
+  format.offsets = take_word<Offsets>(rest, offset_words);
+  format.activations = take_word<Activations>(rest, activation_words);
+  require(format.name() == name, "there is no weight format '{:.80}'", name);
+  return format.is_integer() ? format : WeightFormat{format.encoding};
 }
 
 }  // namespace thinbit

@@ -1,9 +1,10 @@
 // Finds a model's chat templates and named special tokens in its files, as transformers does.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
+
+#include "base/documents.h"
 
 namespace thinbit {
 
@@ -17,6 +18,6 @@ struct ChatConfig {
   std::map<std::string, std::string> special_tokens;  // "bos_token" and so on
 };
 
-ChatConfig read_chat_config(const std::filesystem::path& folder);
+ChatConfig read_chat_config(const Documents& documents);
 
 }  // namespace thinbit

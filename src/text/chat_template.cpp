@@ -38,8 +38,8 @@ struct ChatTemplate::Parts {
   jinja::Dict special_tokens;
 };
 
-std::optional<ChatTemplate> ChatTemplate::from_folder(const std::filesystem::path& folder) {
-  const ChatConfig config = read_chat_config(folder);
+std::optional<ChatTemplate> ChatTemplate::from_documents(const Documents& documents) {
+  const ChatConfig config = read_chat_config(documents);
   if (config.templates.empty()) return std::nullopt;
   auto parts = std::make_shared<Parts>();
   for (const auto& [name, source] : config.templates) parts->templates.emplace(name, source);
@@ -63,8 +63,8 @@ ChatText ChatTemplate::render(const nlohmann::ordered_json& request) const {
   return result;
 }
 
-std::vector<std::string> configured_end_tokens(const std::filesystem::path& folder) {
-  const ChatConfig config = read_chat_config(folder);
+std::vector<std::string> configured_end_tokens(const Documents& documents) {
+  const ChatConfig config = read_chat_config(documents);
   const auto found = config.special_tokens.find("eos_token");
   if (found == config.special_tokens.end()) return {};
   return {found->second};

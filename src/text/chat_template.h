@@ -1,7 +1,6 @@
 // A model's own Jinja chat template, rendered as transformers renders it.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -24,7 +23,7 @@ class ChatTemplate {
  public:
   // Reads chat_template.jinja, or else the template in tokenizer_config.json, and the special
   // tokens. Returns nullopt if the model has no template.
-  static std::optional<ChatTemplate> from_folder(const std::filesystem::path& folder);
+  static std::optional<ChatTemplate> from_documents(const Documents& documents);
 
   // `request` is an object of template variables: `messages` (required), `add_generation_prompt`
   // (true unless given), `tools`, `enable_thinking` and any others. Its key order shows in the
@@ -39,6 +38,6 @@ class ChatTemplate {
 };
 
 // The spelling of the tokenizer configuration's eos_token, if it has one.
-std::vector<std::string> configured_end_tokens(const std::filesystem::path& folder);
+std::vector<std::string> configured_end_tokens(const Documents& documents);
 
 }  // namespace thinbit

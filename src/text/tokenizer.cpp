@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/documents.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "text/text_stream.h"
 #include "text/tokenizer/parts.h"
 #include "text/tokenizer/unicode.h"
@@ -68,10 +68,9 @@ size_t Tokenizer::Parts::longest_spelling() const {
   return std::max(model.vocabulary().longest_spelling(), added.longest_text);
 }
 
-Tokenizer Tokenizer::from_file(const std::filesystem::path& path) {
-  const std::string text = read_file(path);
-  refuse_lfs_pointer(text, path);
-  return from_json(text, path.string());
+Tokenizer Tokenizer::from_documents(const Documents& documents) {
+  const auto [text, place] = documents.get("tokenizer.json");
+  return from_json(text, place);
 }
 
 Tokenizer Tokenizer::from_json(std::string_view text, std::string_view source) {

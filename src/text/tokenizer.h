@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +12,8 @@
 #include <vector>
 
 namespace thinbit {
+
+struct Documents;
 
 using Token = int32_t;
 
@@ -33,7 +34,7 @@ struct EncodeOptions {
 // Immutable: copies are cheap, and any number of threads may use one at once.
 class Tokenizer {
  public:
-  static Tokenizer from_file(const std::filesystem::path& path);
+  static Tokenizer from_documents(const Documents& documents);
   // `source` names the text in errors.
   static Tokenizer from_json(std::string_view text, std::string_view source);
 

@@ -30,7 +30,7 @@ TEST_P(DecoderTest, FusionChangesNoBit) {
   const std::vector<Token> tokens = some_tokens(130, 1);
   for (const char* precision : {"f32", "bf16", "int8", "int4"}) {
     SmallModel fused(GetParam(), precision);
-    SmallModel plain(GetParam(), precision, pack_inputs);
+    SmallModel plain(GetParam(), precision, false);
     EXPECT_LT(fused.model.graph.nodes().size(), plain.model.graph.nodes().size());
     EXPECT_EQ(fused.read_afresh(tokens, 70), plain.read_afresh(tokens, 70)) << precision;
   }

@@ -10,7 +10,7 @@
 #include "generate/decoder.h"
 #include "passes/passes.h"
 #include "quantize/pack_constants.h"
-#include "quantize/precision.h"
+#include "quantize/plan.h"
 #include "support/random.h"
 #include "support/scratch.h"
 #include "text/small_tokenizer.h"
@@ -70,16 +70,22 @@ inline void write_small_checkpoint(const Scratch& folder, const std::string& typ
 
 struct SmallModel {
   explicit SmallModel(const std::string& type, std::string_view precision = "int8",
-                      void (*passes)(Graph&) = optimize) {
+                      bool is_fused = true)
+      : SmallModel(type, {.precision = Precision::named(precision)}, is_fused) {}
+
+  SmallModel(const std::string& type, const PlanRequest& request, bool is_fused = true) {
     write_small_checkpoint(folder, type);
-    model = import_language_model(folder.path(), Encoding::bf16);
-    apply_precision(model.graph, find_precision(precision, machine.kernels));
-    passes(model.graph);
-    const auto constants = constants_of(model.graph);
-    for (const Constant* constant : constants) {
-      table[constant->label] = weights.emplace_back(constant->stored_bytes()).data();
+    model = import_language_model(open_checkpoint(folder.path()));
+    Plan plan(model);
+    plan.amend(request);
+    plan.apply(model.graph);
+    if (is_fused) fuse(model.graph);
+    is_fused ? lower(model.graph) : pack_inputs(model.graph);
+    const auto tensors = tensors_of(model.graph);
+    for (const PackedTensor& tensor : tensors) {
+      table[tensor.name] = weights.emplace_back(tensor.bytes).data();
     }
-    pack_constants(constants, machine.pool, [&](size_t index, int64_t offset, auto bytes) {
+    pack_tensors(tensors, machine.pool, [&](size_t index, int64_t offset, auto bytes) {
       std::memcpy(weights[index].data() + offset, bytes.data(), bytes.size());
     });
     decoder = std::make_unique<Decoder>(Target{model.graph, table, machine.kernels, machine.pool},

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "base/documents.h"
 #include "base/json.h"
 #include "support/errors.h"
 #include "support/scratch.h"
@@ -33,7 +34,9 @@ class Chat : public testing::Test {
                   "{{ head + m.content + eos_token }}{% endfor %}");
   }
 
-  ChatTemplate load() const { return ChatTemplate::from_folder(folder_.path()).value(); }
+  ChatTemplate load() const {
+    return ChatTemplate::from_documents(Documents::in_folder(folder_.path())).value();
+  }
 
   Scratch folder_;
 };
@@ -61,10 +64,10 @@ TEST_F(Chat, ThreadsShareOneTemplate) {
 }
 
 TEST_F(Chat, FindsTheEndToken) {
-  EXPECT_THAT(configured_end_tokens(folder_.path()), ElementsAre("<|end|>"));
+  EXPECT_THAT(configured_end_tokens(Documents::in_folder(folder_.path())), ElementsAre("<|end|>"));
   const Scratch empty;
-  EXPECT_THAT(configured_end_tokens(empty.path()), ElementsAre());
-  EXPECT_FALSE(ChatTemplate::from_folder(empty.path()).has_value());
+  EXPECT_THAT(configured_end_tokens(Documents::in_folder(empty.path())), ElementsAre());
+  EXPECT_FALSE(ChatTemplate::from_documents(Documents::in_folder(empty.path())).has_value());
 }
 
 TEST_F(Chat, ATemplateFileThatIsNotThereIsAnError) {

@@ -3,7 +3,6 @@
 #include "frontends/models/builder.h"
 #include "ops/attention.h"
 #include "ops/elementwise.h"
-#include "ops/linear.h"
 #include "ops/rope.h"
 #include "ops/sources.h"
 
@@ -13,19 +12,23 @@ Node* ModelBuilder::add(Node* a, Node* b) { return graph.make<Add>({a, b}); }
 Node* ModelBuilder::multiply(Node* a, Node* b) { return graph.make<Mul>({a, b}); }
 
 Node* ModelBuilder::scale(Node* x, const std::string& label, float factor) {
-  const auto fill = [factor](int64_t /*row*/, std::span<float> values) {
-    std::ranges::fill(values, factor);
-  };
-  return multiply(x,
-                  graph.make<Constant>({}, label, Type{Element::f32, {}, x->type.columns}, fill));
+  return multiply(x, constant_row(label, std::vector<float>(x->type.columns, factor)));
 }
 
 Node* ModelBuilder::linear(Node* x, const std::string& name, int64_t channels, bool bias,
-                           Role role) {
-  if (name.starts_with(layer_name(layers - 1))) role = Role::sensitive;
-  Node* product =
-      graph.make<Linear>({x, matrix(name + ".weight", channels, x->type.columns, role)});
-  return bias ? add(product, row(name + ".bias", {channels})) : product;
+                           const Role& role) {
+  const std::string label = name + ".weight";
+  Node* y = product(x, label, claim(label, {channels, x->type.columns}), role);
+  return bias ? add(y, row(name + ".bias", {channels})) : y;
+}
+
+Node* ModelBuilder::linear(Node* x, const std::string& name, int64_t channels, bool bias) {
+  return linear(x, name, channels, bias, layer_role_);
+}
+
+Node* ModelBuilder::mixer_input(Node* x, const std::string& name, int64_t channels, bool bias) {
+  const Part part = layer_role_.part == Part::conv ? Part::conv : Part::pre;
+  return linear(x, name, channels, bias, {part, layer_role_.layer, true});
 }
 
 Node* ModelBuilder::norm(Node* x, const std::string& name, int64_t norm_width) {
@@ -44,8 +47,7 @@ Node* ModelBuilder::rope_table(const RopeSource& source, int64_t head_width) {
 
 Node* ModelBuilder::attention(Node* x, const std::string& name, const AttentionSpec& spec) {
   const auto project = [&](const std::string& part, int64_t heads) {
-    return linear(x, name + part + "_proj", heads * spec.head_width, spec.input_bias,
-                  Role::sensitive);
+    return mixer_input(x, name + part + "_proj", heads * spec.head_width, spec.input_bias);
   };
   const auto rotated = [&](const std::string& part, int64_t heads) {
     Node* y = project(part, heads);
@@ -57,10 +59,10 @@ Node* ModelBuilder::attention(Node* x, const std::string& name, const AttentionS
   Node* queries = rotated("q", spec.heads);
   Node* keys = rotated("k", spec.kv_heads);
   Node* values = project("v", spec.kv_heads);
-  const CacheShape shape{CacheLayout(cache_, spec.head_width), spec.kv_heads};
-  Node* cache = graph.make<State>({}, name + "cache", shape.block_bytes());
-  cache = graph.make<CacheWrite>({cache, keys, values}, shape);
-  Node* mixed = graph.make<Attention>({queries, cache}, shape, spec.scale, spec.window);
+  Node* cache = graph.make<State>({}, name + "cache",
+                                  State::kv_cache(Encoding::bf16, spec.kv_heads, spec.head_width));
+  cache = graph.make<CacheWrite>({cache, keys, values});
+  Node* mixed = graph.make<Attention>({queries, cache}, spec.scale, spec.window);
   return linear(mixed, name + spec.output_name, width, spec.output_bias);
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "ops/attention.h"
 #include "ops/indexing.h"
 #include "ops/linear.h"
 #include "ops/sources.h"
@@ -12,30 +13,24 @@
 namespace thinbit {
 namespace {
 
-constexpr int64_t max_layers = 4096;
-constexpr int64_t max_head_width = 4096;
 constexpr const char* embedding_name = "model.embed_tokens.weight";
 constexpr const char* head_name = "lm_head.weight";
-const Type token_column{Element::i32, {Symbol::tokens}, 1};
 
 }  // namespace
 
-ModelBuilder::ModelBuilder(LanguageModel& model, Config model_config,
-                           const std::filesystem::path& folder, Encoding cache)
+ModelBuilder::ModelBuilder(LanguageModel& model, const ModelSource& source)
     : graph(model.graph),
-      config(std::move(model_config)),
+      config(source.config),
       width(config.size("hidden_size")),
       layers(config.size("num_hidden_layers")),
       model_(model),
-      checkpoint_(std::make_shared<const Checkpoint>(folder)),
-      cache_(cache),
+      weights_(source.weights),
       positions_(graph.make<Input>({}, position_input, token_column)) {
   require(layers <= max_layers, "{}: num_hidden_layers must be at most {}, not {}", config.source(),
           max_layers, layers);
   graph.add_root(positions_);
   model.vocabulary = config.size("vocab_size");
-  model.sources = checkpoint_->files();
-  model.sources.push_back(folder / "config.json");
+  model.sources = weights_->files();
 }
 
 AttentionSpec ModelBuilder::attention_spec(std::optional<int64_t> default_head_width) const {
@@ -74,79 +69,104 @@ std::vector<std::string> ModelBuilder::layer_types(
   return types;
 }
 
-std::string ModelBuilder::layer_name(int64_t layer) {
+std::string ModelBuilder::enter_layer(int64_t layer, Part part) {
+  layer_role_ = {part, layer, layer == layers - 1};
   return fmt::format("model.layers.{}.", layer);
 }
 
-const TensorInfo& ModelBuilder::claim(const std::string& tensor, const Shape& shape) {
-  const TensorInfo* info = checkpoint_->find(tensor);
-  const std::string files = checkpoint_->files().front().string();
-  if (info == nullptr) fail("{} has no tensor {}", files, tensor);
-  require(info->shape == shape, "{}: {} has the shape {}, but config.json gives {}", files, tensor,
-          format_shape(info->shape), format_shape(shape));
+StoredTensor ModelBuilder::claim(const std::string& tensor, const Shape& shape) {
+  std::optional<StoredTensor> found = weights_->find(tensor);
+  const std::string file = model_.sources.front().string();
+  if (!found) fail("{} has no tensor {}", file, tensor);
+  require(found->shape == shape, "{}: {} has the shape {}, but {} gives {}", file, tensor,
+          format_shape(found->shape), config.source(), format_shape(shape));
   model_.parameters += element_count(shape);
-  return *info;
+  return std::move(*found);
 }
 
 Node* ModelBuilder::row(const std::string& tensor, const Shape& shape,
                         const std::function<void(std::span<float>)>& adjust) {
-  const TensorInfo& info = claim(tensor, shape);
+  const auto read = [stored = claim(tensor, shape), adjust](const WeightFormat& /*wanted*/,
+                                                            int64_t /*index*/, WeightRow& row) {
+    stored.read_row(0, row);
+    if (adjust) adjust(row.to_floats());
+  };
+  return graph.make<Constant>({}, tensor, Type{Element::f32, {}, element_count(shape)}, read);
+}
+
+Node* ModelBuilder::constant_row(const std::string& label, std::vector<float> values) {
+  const Type type{Element::f32, {}, std::ssize(values)};
   return graph.make<Constant>(
-      {}, tensor, Type{Element::f32, {}, element_count(shape)},
-      [checkpoint = checkpoint_, &info, adjust](int64_t /*row*/, std::span<float> values) {
-        checkpoint->read_floats(info, 0, values);
-        if (adjust) adjust(values);
+      {}, label, type,
+      [kept = std::move(values)](const WeightFormat& wanted, int64_t /*index*/, WeightRow& row) {
+        row.reset(wanted, std::ssize(kept));
+        row.values = kept;
       });
 }
 
-Node* ModelBuilder::matrix(const std::string& tensor, int64_t rows, int64_t columns, Role role) {
-  const TensorInfo& info = claim(tensor, {rows, columns});
+Node* ModelBuilder::matrix(const std::string& label, const StoredTensor& tensor, Role role) {
+  if (tensor.format) role.stored = {*tensor.format, *tensor.format};
   return graph.make<Constant>(
-      {}, tensor, Type{Element::f32, {Symbol::none, rows}, columns, WeightFormat{}},
-      [checkpoint = checkpoint_, &info, columns](int64_t index, std::span<float> values) {
-        checkpoint->read_floats(info, index * columns, values);
+      {}, label, Type{Element::f32, {Symbol::none, tensor.shape[0]}, tensor.shape[1], Packing{}},
+      [read = tensor.read_row](const WeightFormat& /*wanted*/, int64_t index, WeightRow& row) {
+        read(index, row);
       },
       role);
 }
 
+Node* ModelBuilder::product(Node* x, const std::string& label, const StoredTensor& tensor,
+                            const Role& role) {
+  if (const auto& order = tensor.input_order; !order.empty()) {
+    Node*& permuted = permuted_[{x, order}];
+    if (permuted == nullptr) {
+      permuted =
+          graph.make<Permute>({x, constant_row(label + " order", {order.begin(), order.end()})});
+    }
+    x = permuted;
+  }
+  return graph.make<Linear>({x, matrix(label, tensor, role)});
+}
+
 Node* ModelBuilder::embed() {
   // Of two tied tensors, a writer may keep either.
-  const bool only_head = checkpoint_->find(embedding_name) == nullptr &&
-                         checkpoint_->find(head_name) != nullptr &&
+  const bool only_head = !weights_->find(embedding_name) && weights_->find(head_name) &&
                          config.flag("tie_word_embeddings", true);
-  embedding_table_ =
-      matrix(only_head ? head_name : embedding_name, model_.vocabulary, width, Role::vocabulary);
-  return graph.make<Embedding>(
-      {graph.make<Input>({}, token_input, token_column), embedding_table_});
+  embedding_label_ = only_head ? head_name : embedding_name;
+  const StoredTensor table = claim(embedding_label_, {model_.vocabulary, width});
+  require(table.input_order.empty(), "{}: the columns of {} are reordered",
+          model_.sources.front().string(), embedding_label_);
+  return graph.make<Embedding>({graph.make<Input>({}, token_input, token_column),
+                                matrix(embedding_label_, table, {Part::embedding})});
 }
 
 bool ModelBuilder::head_is_tied(bool by_default) const {
   const auto flag = [&](bool fallback) {
     return config.flag("tie_embedding", config.flag("tie_word_embeddings", fallback));
   };
-  const TensorInfo* head = checkpoint_->find(head_name);
-  const TensorInfo* table = checkpoint_->find(embedding_name);
-  if (head == nullptr || table == nullptr) return flag(true);
+  const std::optional<StoredTensor> head = weights_->find(head_name);
+  const std::optional<StoredTensor> table = weights_->find(embedding_name);
+  if (!head || !table) return flag(true);
   if (!flag(by_default) || head->shape != table->shape) return false;
   // Both are stored. As in transformers, a head that was trained apart wins over the flag. Training
   // moves every row of a head, so a sample tells.
   constexpr int64_t samples = 64;
-  std::vector<float> head_row(width);
-  std::vector<float> table_row(width);
+  WeightRow head_row;
+  WeightRow table_row;
   for (int64_t sample = 0; sample <= samples; ++sample) {
-    const int64_t first = (model_.vocabulary - 1) * sample / samples * width;
-    checkpoint_->read_floats(*head, first, head_row);
-    checkpoint_->read_floats(*table, first, table_row);
-    if (head_row != table_row) return false;
+    const int64_t index = (model_.vocabulary - 1) * sample / samples;
+    head->read_row(index, head_row);
+    table->read_row(index, table_row);
+    if (!std::ranges::equal(head_row.to_floats(), table_row.to_floats())) return false;
   }
   return true;
 }
 
 void ModelBuilder::finish(Node* x, const std::string& norm_name, bool tied_by_default) {
-  Node* head = head_is_tied(tied_by_default)
-                   ? embedding_table_
-                   : matrix(head_name, model_.vocabulary, width, Role::vocabulary);
-  Node* logits = graph.make<Linear>({norm(x, norm_name), head});
+  const bool is_tied = head_is_tied(tied_by_default);
+  const std::string label = is_tied ? embedding_label_ : head_name;
+  if (is_tied) model_.parameters -= model_.vocabulary * width;
+  Node* logits =
+      product(norm(x, norm_name), label, claim(label, {model_.vocabulary, width}), {Part::head});
   graph.add_root(graph.make<Output>({graph.make<SelectOutputs>({logits})}, logits_output));
 }
 

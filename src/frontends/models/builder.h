@@ -3,9 +3,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
-#include "formats/checkpoint.h"
-#include "frontends/config.h"
 #include "frontends/language_model.h"
 #include "frontends/models/rope_scaling.h"
 #include "ops/sources.h"
@@ -42,8 +41,7 @@ struct GatedMlpSpec {
 
 class ModelBuilder {
  public:
-  ModelBuilder(LanguageModel& model, Config model_config, const std::filesystem::path& folder,
-               Encoding cache);
+  ModelBuilder(LanguageModel& model, const ModelSource& source);
 
   // From the keys that most architectures share.
   AttentionSpec attention_spec(std::optional<int64_t> default_head_width = {}) const;
@@ -51,7 +49,8 @@ class ModelBuilder {
   // The config's layer_types, each one of `allowed`; or else what `fallback` gives for each layer.
   std::vector<std::string> layer_types(const std::vector<std::string>& allowed,
                                        const std::function<std::string(int64_t)>& fallback) const;
-  static std::string layer_name(int64_t layer);
+  // The matrices that follow belong to this layer. Returns the start of its tensors' names.
+  std::string enter_layer(int64_t layer, Part part = Part::post);
 
   // The tensor as one constant row. `adjust` may change its values.
   Node* row(const std::string& tensor, const Shape& shape,
@@ -59,8 +58,9 @@ class ModelBuilder {
   Node* add(Node* a, Node* b);
   Node* multiply(Node* a, Node* b);
   Node* scale(Node* x, const std::string& label, float factor);
-  Node* linear(Node* x, const std::string& name, int64_t channels, bool bias,
-               Role role = Role::other);
+  Node* linear(Node* x, const std::string& name, int64_t channels, bool bias);
+  // One whose result goes into attention or a convolution.
+  Node* mixer_input(Node* x, const std::string& name, int64_t channels, bool bias);
   Node* norm(Node* x, const std::string& name, int64_t norm_width = 0);
   Node* rope_table(const RopeSource& source, int64_t head_width);
   Node* attention(Node* x, const std::string& name, const AttentionSpec& spec);
@@ -76,15 +76,20 @@ class ModelBuilder {
   NormSpec norm_spec{0};
 
  private:
-  const TensorInfo& claim(const std::string& tensor, const Shape& shape);
-  Node* matrix(const std::string& tensor, int64_t rows, int64_t columns, Role role);
+  StoredTensor claim(const std::string& tensor, const Shape& shape);
+  Node* constant_row(const std::string& label, std::vector<float> values);
+  Node* matrix(const std::string& label, const StoredTensor& tensor, Role role);
+  Node* product(Node* x, const std::string& label, const StoredTensor& tensor, const Role& role);
+  Node* linear(Node* x, const std::string& name, int64_t channels, bool bias, const Role& role);
   bool head_is_tied(bool by_default) const;
 
   LanguageModel& model_;
-  std::shared_ptr<const Checkpoint> checkpoint_;
-  Encoding cache_;
+  std::shared_ptr<const Weights> weights_;
   Node* positions_;
-  Node* embedding_table_ = nullptr;
+  Role layer_role_;
+  std::string embedding_label_;
+  // Products that take one input in one order share it, so that they can be merged.
+  std::map<std::pair<Node*, std::vector<int32_t>>, Node*> permuted_;
 };
 
 }  // namespace thinbit

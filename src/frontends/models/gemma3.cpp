@@ -35,7 +35,7 @@ void build_gemma3(ModelBuilder& model) {
   Node* x =
       model.scale(model.embed(), "embedding scale", static_cast<float>(std::sqrt(model.width)));
   for (int64_t layer = 0; layer < model.layers; ++layer) {
-    const std::string name = ModelBuilder::layer_name(layer);
+    const std::string name = model.enter_layer(layer);
     Node* y = model.attention(model.norm(x, name + "input_layernorm"), name + "self_attn.",
                               types[layer] == "full_attention" ? global : local);
     x = model.add(model.norm(y, name + "post_attention_layernorm"), x);

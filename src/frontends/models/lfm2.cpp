@@ -27,7 +27,7 @@ Node* short_convolution(ModelBuilder& model, Node* x, const std::string& name) {
   const bool bias = model.config.flag("conv_bias", false);
   Graph& graph = model.graph;
 
-  Node* projected = model.linear(x, name + "in_proj", 3 * width, bias, Role::sensitive);
+  Node* projected = model.mixer_input(x, name + "in_proj", 3 * width, bias);
   const auto third = [&](int64_t index) {
     return graph.make<Slice>({projected}, index * width, width);
   };
@@ -35,8 +35,9 @@ Node* short_convolution(ModelBuilder& model, Node* x, const std::string& name) {
     const std::vector<float> by_column(values.begin(), values.end());
     for (int64_t i = 0; i < width * taps; ++i) values[i % taps * width + i / taps] = by_column[i];
   });
-  Node* state = graph.make<State>({}, name + "history", CausalConv::block_bytes(taps, width));
-  Node* y = graph.make<CausalConv>({model.multiply(third(0), third(2)), weights, state}, taps);
+  Node* state = graph.make<State>({}, name + "history",
+                                  Type{Element::state, {Symbol::none, taps - 1}, width});
+  Node* y = graph.make<CausalConv>({model.multiply(third(0), third(2)), weights, state});
   if (bias) y = model.add(y, model.row(name + "conv.bias", {width}));
   return model.linear(model.multiply(y, third(1)), name + "out_proj", width, bias);
 }
@@ -60,10 +61,11 @@ void build_lfm2(ModelBuilder& model) {
 
   Node* x = model.embed();
   for (int64_t layer = 0; layer < model.layers; ++layer) {
-    const std::string name = ModelBuilder::layer_name(layer);
+    const bool is_conv = types[layer] == "conv";
+    const std::string name = model.enter_layer(layer, is_conv ? Part::conv : Part::post);
     Node* y = model.norm(x, name + "operator_norm");
-    x = model.add(x, types[layer] == "conv" ? short_convolution(model, y, name + "conv.")
-                                            : model.attention(y, name + "self_attn.", attention));
+    x = model.add(x, is_conv ? short_convolution(model, y, name + "conv.")
+                             : model.attention(y, name + "self_attn.", attention));
     x = model.add(x,
                   model.gated_mlp(model.norm(x, name + "ffn_norm"), name + "feed_forward.", mlp));
   }

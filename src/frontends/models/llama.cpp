@@ -21,7 +21,7 @@ void build_layers(ModelBuilder& model, AttentionSpec attention, bool mlp_bias,
                          model.activation("hidden_act", "silu"), mlp_bias};
   Node* x = model.embed();
   for (int64_t layer = 0; layer < model.layers; ++layer) {
-    const std::string name = ModelBuilder::layer_name(layer);
+    const std::string name = model.enter_layer(layer);
     attention.window = types[layer] == "sliding_attention" ? window : 0;
     x = model.add(x, model.attention(model.norm(x, name + "input_layernorm"), name + "self_attn.",
                                      attention));

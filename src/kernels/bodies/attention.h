@@ -4,7 +4,7 @@
 // the same bits whichever rows share its tile.
 #pragma once
 
-#include "kernels/bodies/pack.h"
+#include "kernels/bodies/pack_floats.h"
 #include "kernels/bodies/tile.h"
 #include "kernels/kernels.h"
 
@@ -59,7 +59,7 @@ class AttentionBody {
       seen_[row] = {attend.window > 0 && end > attend.window ? end - attend.window : 0, end};
       origins_[row] = lowest;
       totals_[row] = Floats{};
-      PackBody<Isa>::template pack_floats<Codec>(
+      FloatPacker<Isa, Codec>::run(
           attend.cache.keys, attend.queries + offset(rows.begin + row, attend.query_stride),
           attend.scale * S::log2_e, reinterpret_cast<std::byte*>(queries_ + row * width_));
     }

@@ -1,10 +1,11 @@
 // Walks a matrix product strip by strip, and finishes each tile with the epilogue.
 //
 // A strip of weights stays in the L2 cache while all the rows pass by. A few rows decode the
-// weights in registers, straight from memory; more rows unpack the strip to bytes once.
+// weights in registers, straight from memory; more rows unpack the strip once.
 #pragma once
 
 #include "kernels/bodies/elementwise.h"
+#include "kernels/bodies/factors.h"
 #include "kernels/bodies/tile.h"
 #include "kernels/bodies/unpack.h"
 #include "kernels/codecs/codecs.h"
@@ -23,7 +24,7 @@ class MatmulBody {
   static constexpr int64_t strip = strip_panels * panel_channels;
 
   static void run(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept {
-    with_codec<Isa>(matmul.layout.format.encoding, [&]<class Codec>(Codec) {
+    with_codec<Isa>(matmul.layout.format, [&]<class Codec>(Codec) {
       for (int64_t channel = channels.begin; channel < channels.end; channel += strip) {
         run_strip<Codec>(matmul, rows, channel, scratch);
       }
@@ -32,39 +33,61 @@ class MatmulBody {
 
  private:
   template <class Codec>
-  THINBIT_INLINE static void run_strip(const Matmul& matmul, Range rows, int64_t channel,
-                                       std::byte* scratch) {
+  static void run_strip(const Matmul& matmul, Range rows, int64_t channel, std::byte* scratch) {
     const PanelLayout& layout = matmul.layout;
+    const bool has_offsets = layout.format.offsets != Offsets::none;
+    const int64_t count = rows.end - rows.begin;
     alignas(64) float sums[Isa::tile_rows * sum_stride];
-    Tile tile{.weights = matmul.weights + channel / panel_channels * layout.panel_bytes,
+    Tile tile{.weights = matmul.weights + channel / panel_channels * layout.panel_bytes +
+                         layout.codes_offset,
               .panel_bytes = layout.panel_bytes,
               .inputs = matmul.inputs + rows.begin * matmul.input_stride,
               .input_stride = matmul.input_stride,
               .depth = layout.padded_inputs,
               .group = layout.format.group,
-              .sums = sums};
-    if (rows.end - rows.begin <= Isa::tile_rows) {
-      multiply_tiles<Isa, Codec, true>(tile, rows.end - rows.begin, strip);
+              .sums = sums,
+              .factors = reinterpret_cast<float*>(scratch),
+              .panel_factors = layout.groups * panel_channels * (has_offsets ? 2 : 1),
+              .has_offsets = has_offsets};
+    if (count <= Codec::streaming_rows) {
+      stream<Codec>(layout, tile, count, scratch);
       finish(matmul, sums, rows, channel);
     } else if constexpr (Codec::is_integer) {
-      Upcoming next_strip = strip_after(tile, rows.end - rows.begin);
+      Upcoming next_strip = strip_after(layout, tile, count);
       tile.upcoming = &next_strip;
-      if constexpr (Codec::block_bytes != Codec::Unpacked::block_bytes) {
-        Unpacker<Isa, Codec>::run(tile, strip_panels, scratch);
-      }
-      run_rows<typename Codec::Unpacked>(matmul, tile, rows, channel);
+      scratch = FactorExpander<Isa>::run(layout, tile, strip_panels, Isa::integer_panels, scratch);
+      with_unpacked<Isa, Codec>(layout.format, [&]<class Unpacked>(Unpacked) {
+        if constexpr (Unpacked::block_bytes != Codec::block_bytes || Unpacked::is_paired) {
+          Unpacker<Isa, Codec, Unpacked>::run(tile, strip_panels, scratch);
+        }
+        run_rows<Unpacked>(matmul, tile, rows, channel);
+      });
     } else {
       run_rows<Codec>(matmul, tile, rows, channel);
     }
   }
 
+  // Reads the strip from its first byte to its last.
+  template <class Codec>
+  THINBIT_INLINE static void stream(const PanelLayout& layout, Tile tile, int64_t rows,
+                                    std::byte* scratch) {
+    constexpr int64_t panels = Codec::streaming_panels;
+    for (int64_t done = 0; done < strip_panels; done += panels) {
+      if (Codec::is_integer) FactorExpander<Isa>::run(layout, tile, panels, panels, scratch);
+      multiply_tiles<Isa, Codec, true, Codec::streaming_rows>(tile, rows, panels * panel_channels);
+      tile.weights += panels * tile.panel_bytes;
+      tile.sums += panels * panel_channels;
+    }
+  }
+
   // Past the last strip this is other memory, or none; a prefetch never faults.
-  THINBIT_INLINE static Upcoming strip_after(const Tile& tile, int64_t rows) {
-    const int64_t bytes = strip_panels * tile.panel_bytes;
+  THINBIT_INLINE static Upcoming strip_after(const PanelLayout& layout, const Tile& tile,
+                                             int64_t rows) {
+    const int64_t bytes = strip_panels * layout.panel_bytes;
     const int64_t tiles =
         (rows + Isa::tile_rows - 1) / Isa::tile_rows * strip_panels / Isa::integer_panels;
-    return {tile.weights + bytes, tile.weights + 2 * bytes,
-            bytes / (tiles * tile.depth / tile.group)};
+    const std::byte* const next = tile.weights - layout.codes_offset + bytes;
+    return {next, next + bytes, bytes / (tiles * layout.groups)};
   }
 
   template <class Codec>

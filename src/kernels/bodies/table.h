@@ -16,8 +16,6 @@ consteval Kernels kernel_table() {
       .name = Isa::name,
       .tile_rows = Isa::tile_rows,
       .strip_channels = MatmulBody<Isa>::strip,
-      .has_short_sums = Isa::has_short_sums,
-      .has_pairs = Isa::has_pairs,
       .pack = PackBody<Isa>::run,
       .matmul = MatmulBody<Isa>::run,
       .attend = attend_body<Isa>,
@@ -28,7 +26,7 @@ consteval Kernels kernel_table() {
       .rms_norm = Elementwise<Isa>::rms_norm,
       .rope = Elementwise<Isa>::rope,
       .maximum = Elementwise<Isa>::maximum,
-      .spin = {spin<Isa, BoundedInt8Codec<Isa>>, spin<Isa, Bf16Codec<Isa>>,
+      .spin = {spin<Isa, ByteCodec<Isa, Encoding::int7>>, spin<Isa, Bf16Codec<Isa>>,
                spin<Isa, F32Codec<Isa>>},
       .read_memory = read_memory<Isa>,
   };

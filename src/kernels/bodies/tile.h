@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/vectors.h"
-#include "tensor/weight_format.h"
+#include "tensor/panel_layout.h"
 
 namespace thinbit {
 
@@ -14,15 +14,19 @@ struct Upcoming {
 };
 
 struct Tile {
-  const std::byte* weights;  // Aligned to a chunk.
+  const std::byte* weights;  // The first block of the first panel.
   int64_t panel_bytes;
   const std::byte* inputs;
   int64_t input_stride;  // In bytes.
   int64_t depth;         // How many inputs, padded.
   int group;
-  float* sums;                   // Its rows are sum_stride apart.
-  bool adds_to_sums = false;     // For float weights.
-  Upcoming* upcoming = nullptr;  // For integer weights that are not streamed.
+  float* sums;                // Its rows are sum_stride apart.
+  bool adds_to_sums = false;  // For float weights.
+  // The rest is for integer weights.
+  const float* factors = nullptr;  // See FactorExpander.
+  int64_t panel_factors = 0;       // How many of them each panel has.
+  bool has_offsets = false;
+  Upcoming* upcoming = nullptr;  // Unless they are streamed.
 };
 
 inline constexpr int64_t sum_stride = channel_unit;
@@ -45,7 +49,12 @@ class TileBody {
     TileBody body(tile);
     if constexpr (Codec::is_integer) {
       // The pairs are bound by the number of instructions, and a constant saves some.
-      if (Codec::is_paired && tile.group == 64) return body.accumulate_groups(tile, 64);
+      if constexpr (Codec::is_paired) {
+        if (tile.group == Codec::block_inputs) {
+          return body.accumulate_groups(tile, Codec::block_inputs);
+        }
+        if (tile.group == 64) return body.accumulate_groups(tile, 64);
+      }
       body.accumulate_groups(tile, tile.group);
     } else {
       Floats sums[Rows][vectors] = {};
@@ -57,7 +66,10 @@ class TileBody {
 
  private:
   THINBIT_INLINE explicit TileBody(const Tile& tile)
-      : weights_(tile.weights), panel_bytes_(tile.panel_bytes), results_(tile.sums) {
+      : weights_(tile.weights),
+        panel_bytes_(tile.panel_bytes),
+        ahead_(weights_ + (Panels == 1 ? prefetch_bytes : Panels * panel_bytes_)),
+        results_(tile.sums) {
     THINBIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
       // Hidden from the compiler, which would otherwise add up the strides again for each load.
@@ -75,10 +87,9 @@ class TileBody {
     }
   }
 
-  // Where a vector's lanes start, in a chunk whose elements have `size` bytes.
-  THINBIT_INLINE int64_t place(int64_t vector, int64_t size = 4) const {
-    return vector / Isa::panel_vectors * panel_bytes_ +
-           vector % Isa::panel_vectors * Isa::lanes * size;
+  THINBIT_INLINE Words decode(int64_t vector, int step) const {
+    return Codec::decode(weights_ + vector / Isa::panel_vectors * panel_bytes_,
+                         vector % Isa::panel_vectors, step);
   }
   THINBIT_INLINE float* slot(int64_t row, int64_t vector) const {
     return results_ + row * sum_stride + vector * Isa::lanes;
@@ -87,13 +98,13 @@ class TileBody {
     return S::splat_word(rows_[row] + offset_ + ahead);
   }
 
-  THINBIT_INLINE void prefetch(int64_t bytes) const {
-    if constexpr (Streaming) {
-      THINBIT_UNROLL
-      for (int64_t line = 0; line < bytes; line += chunk_bytes) {
-        __builtin_prefetch(weights_ + prefetch_bytes + line);
-      }
+  // Several panels are several streams, so they fetch the next panels, in one stream, into L2.
+  THINBIT_INLINE void prefetch() {
+    THINBIT_UNROLL
+    for (int64_t line = 0; line < Panels * Codec::block_bytes; line += chunk_bytes) {
+      __builtin_prefetch(ahead_ + line, 0, Panels == 1 ? 3 : 2);
     }
+    ahead_ += Panels * Codec::block_bytes;
   }
 
   THINBIT_INLINE static void fetch_some(Upcoming& upcoming) {
@@ -104,7 +115,7 @@ class TileBody {
 
   THINBIT_INLINE void decode(int step, Words (&weights)[vectors]) const {
     THINBIT_UNROLL
-    for (int v = 0; v < vectors; ++v) weights[v] = Codec::decode(weights_ + place(v), step);
+    for (int v = 0; v < vectors; ++v) weights[v] = decode(v, step);
   }
 
   THINBIT_INLINE void take_step(int step, Sums (&sums)[Rows][vectors]) const {
@@ -142,7 +153,7 @@ class TileBody {
     constexpr int64_t block_input_bytes = Codec::steps * 4;
     const int64_t end = offset_ + depth * block_input_bytes / Codec::block_inputs;
     do {
-      prefetch(Codec::block_bytes);
+      if constexpr (Streaming) prefetch();
       if constexpr (Codec::is_paired) {
         THINBIT_UNROLL
         for (int pair = 0; 2 * pair < Codec::paired_steps; ++pair) {
@@ -171,79 +182,74 @@ class TileBody {
   }
 
   THINBIT_INLINE void accumulate_groups(const Tile& tile, int64_t group) {
-    const std::byte* const channel_scales = weights_;
-    const std::byte* scales = nullptr;
+    const float* factors = tile.factors;
+    const bool has_offsets = tile.has_offsets;
     each([&](int r, int v) { set_total(r, v, Floats{}); });
-    prefetch(chunk_bytes);
-    weights_ += chunk_bytes;
     for (int64_t left = tile.depth; left > 0; left -= group) {
-      if (scales == nullptr) {
-        prefetch(chunk_bytes);
-        scales = weights_;
-        weights_ += chunk_bytes;
-      }
       if constexpr (!Streaming) fetch_some(*tile.upcoming);
       Sums sums[Rows][vectors];
       start_group(group, sums);
       accumulate(group, sums);
-      add_scaled(sums, scales);
+      add_to_totals(factors, [&](int r, int v) {
+        return Codec::scaled(sums[r][v], Floats(input(r, offsetof(GroupFooter, scale))),
+                             Floats(input(r, offsetof(GroupFooter, scaled_bias))));
+      });
+      if (has_offsets) {
+        add_to_totals(factors,
+                      [&](int r, int) { return Floats(input(r, offsetof(GroupFooter, total))); });
+      }
       offset_ += sizeof(GroupFooter);
-      // A chunk holds the scales of two groups.
-      const bool was_first = reinterpret_cast<uintptr_t>(scales) % chunk_bytes == 0;
-      scales = was_first ? scales + chunk_bytes / 2 : nullptr;
     }
-    each([&](int r, int v) {
-      S::store(slot(r, v), total(r, v) * S::load(channel_scales + place(v)));
-    });
+    each([&](int r, int v) { S::store(slot(r, v), total(r, v)); });
   }
 
   THINBIT_INLINE void start_group(int64_t group, Sums (&sums)[Rows][vectors]) {
     if constexpr (Codec::is_paired) {
-      each([&](int r, int v) { sums[r][v] = Codec::decode(weights_ + place(v), 0); });
+      each([&](int r, int v) { sums[r][v] = decode(v, 0); });
       weights_ += chunk_bytes;
     } else {
-      each([&](int r, int v) { sums[r][v] = input(r, group + offsetof(GroupFooter, start)); });
+      const int64_t start = group * 4 / Codec::inputs_per_word + offsetof(GroupFooter, start);
+      each([&](int r, int v) { sums[r][v] = Sums(input(r, start)); });
     }
   }
 
-  THINBIT_INLINE void add_scaled(const Sums (&sums)[Rows][vectors], const std::byte* scales) {
-    Floats weight_scales[vectors];
+  // Adds term(row, vector) times each channel's next factor.
+  template <class Term>
+  THINBIT_INLINE void add_to_totals(const float*& factors, Term term) {
+    Floats weights[vectors];
     THINBIT_UNROLL
-    for (int v = 0; v < vectors; ++v) weight_scales[v] = Isa::load_f16(scales + place(v, 2));
-    THINBIT_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const auto scale = Floats(input(r, offsetof(GroupFooter, scale)));
-      const auto bias = Floats(input(r, offsetof(GroupFooter, scaled_bias)));
-      THINBIT_UNROLL
-      for (int v = 0; v < vectors; ++v) {
-        const Floats sum = Codec::scaled(sums[r][v], scale, bias);
-        set_total(r, v, Isa::fma(sum, weight_scales[v], total(r, v)));
-      }
-    }
+    for (int64_t v = 0; v < vectors; ++v) weights[v] = S::load(factors + v * Isa::lanes);
+    factors += Panels * panel_channels;
+    each([&](int r, int v) { set_total(r, v, Isa::fma(term(r, v), weights[v], total(r, v))); });
   }
 
   const std::byte* weights_;
   int64_t panel_bytes_;
+  const std::byte* ahead_;
   float* results_;
   const std::byte* rows_[Rows];
   int64_t offset_ = 0;  // Into each row.
   Floats totals_[Rows][vectors];
 };
 
-// Fills tile.sums for `rows` rows, at most Isa::tile_rows, and at least `channels` channels.
-// Streaming suits weights that are read once: it takes one panel at a time, and prefetches.
+// How many panels a tile has. Streaming suits weights that are read once.
+template <class Isa, class Codec, bool Streaming>
+inline constexpr int tile_panels = Streaming           ? Codec::streaming_panels
+                                   : Codec::is_integer ? Isa::integer_panels
+                                                       : Isa::float_panels;
+
+// Fills tile.sums for `rows` rows, at most `Rows`, and at least `channels` channels.
 template <class Isa, class Codec, bool Streaming, int Rows = Isa::tile_rows>
 THINBIT_INLINE void multiply_tiles(Tile tile, int64_t rows, int64_t channels) {
   if constexpr (Rows > 1) {
     if (rows < Rows) return multiply_tiles<Isa, Codec, Streaming, Rows - 1>(tile, rows, channels);
   }
-  constexpr int panels = Streaming           ? 1
-                         : Codec::is_integer ? Isa::integer_panels
-                                             : Isa::float_panels;
+  constexpr int64_t panels = tile_panels<Isa, Codec, Streaming>;
   for (int64_t done = 0; done < channels; done += panels * panel_channels) {
     TileBody<Isa, Codec, Rows, panels, Streaming>::run(tile);
     tile.weights += panels * tile.panel_bytes;
     tile.sums += panels * panel_channels;
+    tile.factors += panels * tile.panel_factors;
   }
 }
 

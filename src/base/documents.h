@@ -1,0 +1,32 @@
+// The small files that come with a model, such as its tokenizer and chat template, by the names
+// that they have in a checkpoint folder. Other kinds of model hold them inside their own file.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/json.h"
+
+namespace thinbit {
+
+struct Document {
+  std::string bytes;
+  std::string place;  // Names it in errors.
+};
+
+struct Documents {
+  static Documents in_folder(const std::filesystem::path& folder);
+
+  // Throws if it is missing.
+  Document get(const std::string& name) const;
+  // A missing one is an empty object.
+  Json json_object(const std::string& name) const;
+
+  std::string model;  // The folder or the file, for errors.
+  // Nullopt if the model has no such document.
+  std::function<std::optional<Document>(const std::string& name)> find;
+};
+
+}  // namespace thinbit

@@ -1,0 +1,30 @@
+#include "engine/model_files.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "engine/compiled_file.h"
+
+namespace thinbit {
+
+ModelKind kind_of(const std::filesystem::path& path) {
+  if (is_directory(path)) return ModelKind::checkpoint;
+  const File file(path);
+  std::string start(std::min<int64_t>(file.size(), 64), '\0');
+  file.read_at(0, std::as_writable_bytes(std::span(start)));
+  refuse_lfs_pointer(start, path);
+  if (start.starts_with("GGUF")) return ModelKind::gguf;
+  // The header of a safetensors file follows its length.
+  require(start.size() > 8 && start[7] == 0 && start[8] == '{',
+          "{} is a file, but neither a GGUF nor a .thinbit file; a checkpoint is named by its folder",
+          path.string());
+  return ModelKind::compiled;
+}
+
+Documents documents_of(const std::filesystem::path& path) {
+  const ModelKind kind = kind_of(path);
+  if (kind != ModelKind::compiled) return Documents::in_folder(path);
+  ThreadPool pool(1);
+  return documents_in(std::make_shared<const ModelFile>(path, pool));
+}
+
+}  // namespace thinbit

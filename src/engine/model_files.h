@@ -1,0 +1,17 @@
+// Tells the kinds of model apart, by their contents.
+#pragma once
+
+#include <filesystem>
+
+#include "base/documents.h"
+
+namespace thinbit {
+
+enum class ModelKind : uint8_t { checkpoint, gguf, compiled };
+
+// Throws for a file that is none of them.
+ModelKind kind_of(const std::filesystem::path& path);
+
+Documents documents_of(const std::filesystem::path& path);
+
+}  // namespace thinbit

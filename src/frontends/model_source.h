@@ -1,0 +1,20 @@
+// What a language model is built from, in the terms of transformers.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "formats/weights.h"
+#include "frontends/config.h"
+
+namespace thinbit {
+
+struct ModelSource {
+  Config config;
+  std::shared_ptr<const Weights> weights;
+};
+
+// A Hugging Face checkpoint folder.
+ModelSource open_checkpoint(const std::filesystem::path& folder);
+
+}  // namespace thinbit

@@ -1,0 +1,51 @@
+#include "tensor/panel_layout.h"
+
+#include <bit>
+#include <utility>
+
+#include "base/sizes.h"
+
+namespace thinbit {
+namespace {
+
+constexpr int64_t float_input_unit = 4;
+
+}  // namespace
+
+PanelLayout::PanelLayout(WeightFormat weight_format, int64_t input_count)
+    : format(weight_format), reach(format.traits().reach), inputs(input_count) {
+  const EncodingTraits& traits = format.traits();
+  padded_inputs = round_up(inputs, float_input_unit);
+  packed_row_bytes = padded_inputs * int64_t{sizeof(float)};
+  if (format.is_integer()) {
+    if (format.group < min_group || format.group > traits.max_group ||
+        !std::has_single_bit(static_cast<unsigned>(format.group)) ||
+        (traits.table != nullptr && format.offsets != Offsets::none)) {
+      fail("there is no weight format '{}'", format.name());
+    }
+    groups = divide_up(inputs, format.group);
+    padded_inputs = groups * format.group;
+    packed_row_bytes = padded_inputs * (format.activations == Activations::int8 ? 1 : 4) +
+                       groups * int64_t{sizeof(GroupFooter)};
+
+    const auto take = [&](int64_t count, DType type) {
+      return std::exchange(codes_offset, codes_offset + count * panel_channels * dtype_size(type));
+    };
+    const auto take_factors = [&] {
+      return FactorTable{take(format.coarse_count(groups), format.coarse_type()),
+                         take(groups, format.fine_type())};
+    };
+    scales = take_factors();
+    if (format.offsets == Offsets::minimum) offsets = take_factors();
+    if (format.offsets == Offsets::zero_point) offsets.fine = take(groups, DType::u8);
+    codes_offset = round_up(codes_offset, chunk_bytes);
+  }
+  panel_bytes =
+      codes_offset + round_up(padded_inputs * panel_channels * traits.bits / 8, chunk_bytes);
+}
+
+int64_t PanelLayout::matrix_bytes(int64_t channels) const {
+  return checked_multiply(round_up(channels, channel_unit) / panel_channels, panel_bytes);
+}
+
+}  // namespace thinbit

@@ -1,0 +1,90 @@
+#include "tensor/weight_row.h"
+
+#include "base/sizes.h"
+
+namespace thinbit {
+namespace {
+
+void hadamard(std::span<float> values) {
+  // The first two rounds are written out so that the rest run on whole vectors.
+  for (size_t i = 0; i < values.size(); i += 4) {
+    float* v = &values[i];
+    const std::array pairs = {v[0] + v[1], v[0] - v[1], v[2] + v[3], v[2] - v[3]};
+    v[0] = pairs[0] + pairs[2];
+    v[1] = pairs[1] + pairs[3];
+    v[2] = pairs[0] - pairs[2];
+    v[3] = pairs[1] - pairs[3];
+  }
+  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
+  const std::span fours(reinterpret_cast<std::array<float, 4>*>(values.data()), values.size() / 4);
+  for (size_t distance = 1; distance < fours.size(); distance *= 2) {
+    for (size_t first = 0; first < fours.size(); first += 2 * distance) {
+      for (size_t i = first; i < first + distance; ++i) {
+        Four& low = *reinterpret_cast<Four*>(&fours[i]);
+        Four& high = *reinterpret_cast<Four*>(&fours[i + distance]);
+        const Four difference = low - high;
+        low += high;
+        high = difference;
+      }
+    }
+  }
+}
+
+float factor_of(const Factors& factors, int64_t group, const WeightFormat& format) {
+  if (factors.coarse.empty()) return factors.fine[group];
+  return factors.coarse[format.coarse_index(group)] * factors.fine[group];
+}
+
+}  // namespace
+
+void WeightRow::reset(const WeightFormat& row_format, int64_t input_count) {
+  format = row_format.storage();
+  inputs = input_count;
+  if (!format.is_integer()) return values.resize(inputs);
+  const int64_t groups = divide_up(inputs, format.group);
+  codes.assign(groups * format.group, 0);
+  scales.coarse.assign(format.coarse_count(groups), 1);
+  scales.fine.resize(groups);
+  offsets.coarse.assign(format.offsets == Offsets::minimum ? scales.coarse.size() : 0, 1);
+  offsets.fine.resize(format.offsets == Offsets::none ? 0 : groups);
+}
+
+std::span<float> WeightRow::to_floats() {
+  if (!format.is_integer()) return values;
+  values.resize(codes.size());
+  for (int64_t group = 0; group < std::ssize(scales.fine); ++group) {
+    dequantize_group(format, &codes[group * format.group], factor_of(scales, group, format),
+                     offsets.fine.empty() ? 0 : factor_of(offsets, group, format),
+                     &values[group * format.group]);
+  }
+  reset({Encoding::f32}, inputs);
+  return values;
+}
+
+void dequantize_group(const WeightFormat& format, const uint8_t* codes, float scale, float offset,
+                      float* weights) noexcept {
+  const std::span group(weights, format.group);
+  const auto fill = [&](auto weight_of) {
+    for (float& weight : group) weight = weight_of(*codes++);
+  };
+  if (format.offsets == Offsets::minimum) {
+    fill([&](float code) { return code * scale + offset; });
+  } else if (format.offsets == Offsets::zero_point) {
+    fill([&](float code) { return (code - offset) * scale; });
+  } else {
+    fill([&, traits = format.traits()](int code) {
+      return static_cast<float>(level_of(traits, code)) * scale;
+    });
+  }
+  if (!format.rotated) return;
+  hadamard(group);
+  for (size_t i = 0; i < group.size(); ++i) group[i] *= rotation_signs[i];
+}
+
+void rotate_weights(std::span<float> group) {
+  const float normalization = 1 / static_cast<float>(group.size());
+  for (size_t i = 0; i < group.size(); ++i) group[i] *= rotation_signs[i] * normalization;
+  hadamard(group);
+}
+
+}  // namespace thinbit
