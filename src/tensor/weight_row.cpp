@@ -1,5 +1,7 @@
 #include "tensor/weight_row.h"
 
+#include <cstring>
+
 #include "base/sizes.h"
 
 namespace thinbit {
@@ -15,16 +17,18 @@ void hadamard(std::span<float> values) {
     v[2] = pairs[0] - pairs[2];
     v[3] = pairs[1] - pairs[3];
   }
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
-  const std::span fours(reinterpret_cast<std::array<float, 4>*>(values.data()), values.size() / 4);
-  for (size_t distance = 1; distance < fours.size(); distance *= 2) {
-    for (size_t first = 0; first < fours.size(); first += 2 * distance) {
-      for (size_t i = first; i < first + distance; ++i) {
-        Four& low = *reinterpret_cast<Four*>(&fours[i]);
-        Four& high = *reinterpret_cast<Four*>(&fours[i + distance]);
+  using Four = float __attribute__((vector_size(16)));
+  for (size_t distance = 4; distance < values.size(); distance *= 2) {
+    for (size_t first = 0; first < values.size(); first += 2 * distance) {
+      for (size_t i = first; i < first + distance; i += 4) {
+        Four low;
+        Four high;
+        std::memcpy(&low, &values[i], sizeof low);
+        std::memcpy(&high, &values[i + distance], sizeof high);
+        const Four sum = low + high;
         const Four difference = low - high;
-        low += high;
-        high = difference;
+        std::memcpy(&values[i], &sum, sizeof sum);
+        std::memcpy(&values[i + distance], &difference, sizeof difference);
       }
     }
   }
