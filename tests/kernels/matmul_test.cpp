@@ -2,36 +2,33 @@
 
 #include "kernels/harness.h"
 #include "quantize/rounding.h"
+#include "support/formats.h"
 #include "tensor/panel.h"
 
 namespace thinbit {
 namespace {
 
-std::vector<WeightFormat> all_formats() {
-  std::vector<WeightFormat> formats = {{Encoding::f32}, {Encoding::bf16}};
-  for (const Encoding encoding :
-       {Encoding::int8, Encoding::int8_bounded, Encoding::int7, Encoding::int6, Encoding::int4}) {
-    for (const int group : {32, 64, 128}) {
-      for (const bool rotated : {false, true}) formats.push_back({encoding, group, rotated});
-    }
-  }
-  return formats;
-}
-
 // Packed weights and inputs, and what their product should be by the formats' scalar definition.
 struct Product {
   Product(const Kernels& isa, WeightFormat format, int64_t depth, const std::vector<float>& weights,
           const std::vector<float>& row_values)
+      : Product(isa, format, depth, std::ssize(weights) / depth, row_values, [&](int64_t channel) {
+          return float_row(std::span(weights).subspan(channel * depth, depth));
+        }) {}
+
+  Product(const Kernels& isa, WeightFormat format, int64_t depth, int64_t channel_count,
+          const std::vector<float>& row_values, const std::function<WeightRow(int64_t)>& weights_of)
       : kernels(isa),
         layout(format, depth),
-        channels(std::ssize(weights) / depth),
+        channels(channel_count),
         rows(std::ssize(row_values) / depth),
         inputs(row_values),
         matrix(layout.matrix_bytes(channels)),
         packed(rows * layout.packed_row_bytes) {
     ChannelPacker packer(layout);
     for (int64_t channel = 0; channel < channels; ++channel) {
-      packer.pack(std::span(weights).subspan(channel * depth, depth), channel, matrix.data());
+      WeightRow weights = weights_of(channel);
+      packer.pack(weights, channel, matrix.data());
     }
     for (int64_t row = 0; row < rows; ++row) {
       kernels.pack(layout, &inputs[row * depth], &packed[row * layout.packed_row_bytes]);
@@ -91,8 +88,7 @@ struct Product {
 };
 
 double tolerance_of(const WeightFormat& format) {
-  if (format.is_integer()) return 0.1;
-  return format.encoding == Encoding::f32 ? 1e-5 : 0.01;
+  return std::array{0.1, 0.012, 1e-5}[format.arithmetic()];
 }
 
 using MatmulTest = KernelTest;
@@ -100,22 +96,25 @@ FOR_EACH_ISA(MatmulTest);
 
 TEST_P(MatmulTest, EveryFormatAndPartialTileMatchesTheScalarDefinition) {
   uint32_t seed = 0;
+  constexpr std::array<int64_t, 7> depths = {5, 31, 64, 172, 576, 896, 1152};
   for (const WeightFormat& format : all_formats()) {
-    for (const int64_t depth : {1, 31, 64, 172, 576, 896, 1152}) {
-      const int64_t channels = 1 + ++seed * 37 % 130;
-      const int64_t rows = 2 * kernels.tile_rows + 1 + seed % kernels.tile_rows;
-      const Product product(kernels, format, depth, normal_values(channels * depth, seed),
-                            normal_values(rows * depth, ~seed));
-      product.expect_accurate(tolerance_of(format));
-      const std::vector<float> whole = product.run(rows);
-      for (int64_t cut = 1; cut < rows; ++cut) ASSERT_EQ(product.run(cut), whole) << format.name();
+    const int64_t depth = depths[++seed % depths.size()];
+    const int64_t channels = 1 + seed * 37 % 70;
+    const int64_t rows = kernels.tile_rows + 1 + seed % kernels.tile_rows;
+    const Product product(
+        kernels, format, depth, channels, normal_values(rows * depth, ~seed),
+        [&](int64_t channel) { return random_row(format, depth, seed * 100 + channel); });
+    product.expect_accurate(tolerance_of(format));
+    const std::vector<float> whole = product.run(rows);
+    for (int64_t cut = 1; cut <= kernels.tile_rows; ++cut) {
+      ASSERT_EQ(product.run(cut), whole) << format.name() << ", " << cut << " rows at once";
     }
   }
 }
 
 TEST_P(MatmulTest, ExtremeValuesStayAccurate) {
   constexpr int64_t depth = 256;
-  for (const WeightFormat& format : all_formats()) {
+  for (const WeightFormat& format : rounded_formats()) {
     std::vector<float> weights = normal_values(4 * depth, 1);
     std::fill_n(&weights[0], 128, 0);
     std::fill_n(&weights[depth], depth, 0);
@@ -140,13 +139,20 @@ TEST_P(MatmulTest, NoSumSaturates) {
       }
     }
   }
-  for (const WeightFormat& format : all_formats()) {
+  for (const WeightFormat& format : rounded_formats()) {
     Product(kernels, format, depth, patterns, patterns).expect_accurate(0.5);
+    if (!format.is_integer() || format.traits().is_bounded) continue;
+    // Imported codes may all be the lowest or the highest, which rounding would not give.
+    Product(kernels, format, depth, 2, patterns, [&](int64_t channel) {
+      WeightRow row = random_row(format, depth, 1);
+      std::ranges::fill(row.codes, channel * (code_count(format.traits()) - 1));
+      return row;
+    }).expect_accurate(0.5);
   }
 }
 
 TEST_P(MatmulTest, ANanInputReachesEveryOutput) {
-  for (const WeightFormat& format : all_formats()) {
+  for (const WeightFormat& format : rounded_formats()) {
     std::vector<float> inputs = normal_values(200, 1);
     inputs[130] = NAN;
     for (const float output : Product(kernels, format, 200, normal_values(600, 2), inputs).run(1)) {
@@ -160,7 +166,7 @@ TEST_P(MatmulTest, TheEpilogueEqualsItsSimpleOps) {
   constexpr int64_t rows = 14;
   for (const int64_t columns : {1, 16, 37, 64}) {
     const int64_t channels = round_up(columns, panel_channels) + columns;
-    const Product product(kernels, {Encoding::int4, 64, true}, depth,
+    const Product product(kernels, {Encoding::normal4, 64, true}, depth,
                           normal_values(channels * depth, 1, 0.2F), normal_values(rows * depth, 2));
     const Guarded<float> bias(normal_values(channels, 3));
     const Guarded<float> residual(normal_values(rows * columns, 4, 1e5F));

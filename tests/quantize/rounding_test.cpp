@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "support/random.h"
+#include "support/formats.h"
 #include "tensor/panel.h"
 
 namespace thinbit {
@@ -15,7 +15,8 @@ namespace {
 double relative_error(WeightFormat format, const std::vector<float>& weights, int64_t channel = 0) {
   const PanelLayout layout(format, std::ssize(weights));
   std::vector<std::byte> matrix(layout.matrix_bytes(channel + 1));
-  ChannelPacker(layout).pack(weights, channel, matrix.data());
+  WeightRow row = float_row(weights);
+  ChannelPacker(layout).pack(row, channel, matrix.data());
   std::vector<float> loaded(weights.size());
   load_channel(layout, matrix.data(), channel, loaded.data());
   double error = 0;
@@ -32,10 +33,11 @@ TEST(Rounding, EachEncodingKeepsItsAccuracyAtAnyMagnitude) {
       {{Encoding::f32}, 0},
       {{Encoding::bf16}, 4e-6},
       {{Encoding::int8, 64, true}, 4e-5},
-      {{Encoding::int8_bounded, 64, true}, 1.1e-4},
+      {{Encoding::int7, 128, true}, 1.9e-4},
       {{Encoding::int7, 64, true}, 1.5e-4},
       {{Encoding::int6, 64, true}, 6e-4},
-      {{Encoding::int4, 64, true}, 7.5e-3}};
+      {{Encoding::int5, 64, true}, 2.5e-3},
+      {{Encoding::normal4, 64, true}, 7.5e-3}};
   for (const auto& [format, limit] : limits) {
     for (const float deviation : {1e-34F, 0.02F, 1e25F}) {
       EXPECT_LE(relative_error(format, normal_values(4096, 1, deviation)), limit) << format.name();
@@ -46,16 +48,16 @@ TEST(Rounding, EachEncodingKeepsItsAccuracyAtAnyMagnitude) {
 TEST(Rounding, TheRotationSpreadsAnOutlierAndAnOffset) {
   std::vector<float> spiky = normal_values(1024, 1);
   for (size_t i = 0; i < spiky.size(); i += 64) spiky[i] = 10;
-  EXPECT_LT(relative_error({Encoding::int4, 64, true}, spiky),
-            relative_error({Encoding::int4, 64, false}, spiky));
-  EXPECT_LT(relative_error({Encoding::int4, 64, true}, std::vector<float>(64, 3)), 0.01);
+  EXPECT_LT(relative_error({Encoding::normal4, 64, true}, spiky),
+            relative_error({Encoding::normal4, 64, false}, spiky));
+  EXPECT_LT(relative_error({Encoding::normal4, 64, true}, std::vector<float>(64, 3)), 0.01);
 }
 
 TEST(Rounding, AnyWidthAndChannelComesBack) {
   EXPECT_TRUE(rc::check([] {
-    const WeightFormat format{*rc::gen::element(Encoding::int8, Encoding::int8_bounded,
-                                                Encoding::int7, Encoding::int6, Encoding::int4),
-                              *rc::gen::element(32, 64, 128), *rc::gen::arbitrary<bool>()};
+    const WeightFormat format{
+        *rc::gen::element(Encoding::int8, Encoding::int7, Encoding::int6, Encoding::normal4),
+        *rc::gen::element(16, 32, 64), *rc::gen::arbitrary<bool>()};
     const auto weights = normal_values(*rc::gen::inRange(1, 400), *rc::gen::arbitrary<uint32_t>());
     RC_ASSERT(relative_error(format, weights, *rc::gen::inRange(0, 200)) < 0.03);
   }));

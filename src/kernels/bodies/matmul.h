@@ -57,7 +57,8 @@ class MatmulBody {
       tile.upcoming = &next_strip;
       scratch = FactorExpander<Isa>::run(layout, tile, strip_panels, Isa::integer_panels, scratch);
       with_unpacked<Isa, Codec>(layout.format, [&]<class Unpacked>(Unpacked) {
-        if constexpr (Unpacked::block_bytes != Codec::block_bytes || Unpacked::is_paired) {
+        if constexpr (Unpacked::block_bytes != Codec::block_bytes ||
+                      Unpacked::block_inputs != Codec::block_inputs || Unpacked::is_paired) {
           Unpacker<Isa, Codec, Unpacked>::run(tile, strip_panels, scratch);
         }
         run_rows<Unpacked>(matmul, tile, rows, channel);
