@@ -2,6 +2,7 @@
 // that they have in a checkpoint folder. Other kinds of model hold them inside their own file.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -10,6 +11,18 @@
 #include "base/json.h"
 
 namespace thinbit {
+
+// Those of a checkpoint folder that say how to run the model.
+inline constexpr std::array document_names{
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+    "additional_chat_templates/default.jinja",
+    "additional_chat_templates/tool_use.jinja",
+};
 
 struct Document {
   std::string bytes;

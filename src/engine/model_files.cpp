@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "engine/compiled_file.h"
+#include "text/gguf/gguf_documents.h"
 
 namespace thinbit {
 
@@ -14,15 +15,17 @@ ModelKind kind_of(const std::filesystem::path& path) {
   refuse_lfs_pointer(start, path);
   if (start.starts_with("GGUF")) return ModelKind::gguf;
   // The header of a safetensors file follows its length.
-  require(start.size() > 8 && start[7] == 0 && start[8] == '{',
-          "{} is a file, but neither a GGUF nor a .thinbit file; a checkpoint is named by its folder",
-          path.string());
+  require(
+      start.size() > 8 && start[7] == 0 && start[8] == '{',
+      "{} is a file, but neither a GGUF nor a .thinbit file; a checkpoint is named by its folder",
+      path.string());
   return ModelKind::compiled;
 }
 
 Documents documents_of(const std::filesystem::path& path) {
   const ModelKind kind = kind_of(path);
-  if (kind != ModelKind::compiled) return Documents::in_folder(path);
+  if (kind == ModelKind::checkpoint) return Documents::in_folder(path);
+  if (kind == ModelKind::gguf) return gguf_documents(path);
   ThreadPool pool(1);
   return documents_in(std::make_shared<const ModelFile>(path, pool));
 }

@@ -1,3 +1,3 @@
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-thinbit_layer(text thinbit_base PkgConfig::pcre2 PkgConfig::utf8proc)
+thinbit_layer(text thinbit_formats PkgConfig::pcre2 PkgConfig::utf8proc)

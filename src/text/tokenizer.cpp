@@ -45,13 +45,26 @@ std::vector<TextRange> clip(std::span<const TextRange> ranges, TextRange window)
 }  // namespace
 
 // `truncation` and `padding` are left over from training. transformers ignores them too.
-Tokenizer::Parts::Parts(const tokenizing::Component& root, tokenizing::Document& document)
-    : model(root.object("model"), document),
+Tokenizer::Parts::Parts(const tokenizing::Component& root, tokenizing::Definition& definition)
+    : model(root.object("model"), std::move(definition.vocabulary), std::move(definition.merges)),
       normalizer(root),
       added(root, model.vocabulary(), normalizer),
       pre_tokenizer(root),
       post_processor(root, id_limit()),
       decoder(root) {}
+
+std::shared_ptr<const Tokenizer::Parts> Tokenizer::Parts::load(
+    tokenizing::Definition (&read)(std::string_view), std::string_view bytes,
+    std::string_view source) {
+  try {
+    tokenizing::Definition definition = read(bytes);
+    const tokenizing::Component root(*definition.settings, "");
+    if (root.text("version", "1.0") != "1.0") root.refuse("version");
+    return std::make_shared<const Parts>(root, definition);
+  } catch (const Error& error) {
+    fail("{}: {}", source, error.what());
+  }
+}
 
 size_t Tokenizer::Parts::id_limit() const {
   const size_t added_limit = added.by_id.empty() ? 0 : added.by_id.rbegin()->first + 1;
@@ -69,19 +82,21 @@ size_t Tokenizer::Parts::longest_spelling() const {
 }
 
 Tokenizer Tokenizer::from_documents(const Documents& documents) {
-  const auto [text, place] = documents.get("tokenizer.json");
-  return from_json(text, place);
+  if (const auto compact = documents.find(tokenizing::compact_form_name)) {
+    return Tokenizer(Parts::load(tokenizing::read_compact_form, compact->bytes, compact->place));
+  }
+  const std::optional<Document> json = documents.find("tokenizer.json");
+  if (!json) {
+    fail(
+        "{} has no tokenizer (a tokenizer.json, or a vocabulary in GGUF), so it takes no text: "
+        "only `infer` and `bench` can run it",
+        documents.model);
+  }
+  return from_json(json->bytes, json->place);
 }
 
 Tokenizer Tokenizer::from_json(std::string_view text, std::string_view source) {
-  try {
-    tokenizing::Document document = tokenizing::parse_document(text);
-    const tokenizing::Component root(*document.settings, "");
-    if (root.text("version", "1.0") != "1.0") root.refuse("version");
-    return Tokenizer(std::make_shared<const Parts>(root, document));
-  } catch (const Error& error) {
-    fail("{}: {}", source, error.what());
-  }
+  return Tokenizer(Parts::load(tokenizing::read_json_form, text, source));
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {

@@ -34,6 +34,7 @@ struct EncodeOptions {
 // Immutable: copies are cheap, and any number of threads may use one at once.
 class Tokenizer {
  public:
+  // Reads the compact form, or else tokenizer.json.
   static Tokenizer from_documents(const Documents& documents);
   // `source` names the text in errors.
   static Tokenizer from_json(std::string_view text, std::string_view source);

@@ -10,9 +10,8 @@
 #include "text/tokenizer/unicode.h"
 
 namespace thinbit::tokenizing {
-namespace {
 
-Vocabulary take_vocabulary(const Component& model, Document& document) {
+void check_model(const Component& model) {
   // The oldest files, such as GPT-2's, name no type.
   if (model.text("type", model.has("merges") ? "BPE" : "") != "BPE") model.refuse("type");
   if (model.has("dropout") && model.number("dropout") != 0) model.refuse("dropout");
@@ -20,16 +19,19 @@ Vocabulary take_vocabulary(const Component& model, Document& document) {
     if (!model.text(affix, "").empty()) model.refuse(affix);
   }
   model.objects("merges");  // Throws unless it was a list.
-  return {std::move(document.spellings), std::move(document.ids)};
 }
 
-}  // namespace
-
-Bpe::Bpe(const Component& model, Document& document)
-    : vocabulary_(take_vocabulary(model, document)),
+Bpe::Bpe(const Component& model, Vocabulary vocabulary, std::vector<Merge> merges)
+    : vocabulary_(std::move(vocabulary)),
+      merges_(std::move(merges)),
+      slots_(std::bit_ceil(2 * merges_.size()), none),
       fuse_unknown_(model.flag("fuse_unk", false)),
       ignore_merges_(model.flag("ignore_merges", false)) {
-  index_merges(document.merges);
+  check_model(model);
+  // If a pair comes twice, the last counts.
+  for (uint32_t index = 0; index < merges_.size(); ++index) {
+    slots_[slot_of(merges_[index].left, merges_[index].right)] = index;
+  }
   for (char32_t code = 0; code < common_characters_.size(); ++code) {
     std::string spelling;
     append_utf8(code, spelling);
@@ -44,31 +46,13 @@ Bpe::Bpe(const Component& model, Document& document)
   lacks_unknown_ = model.has("unk_token") && !unknown_;
 }
 
-void Bpe::index_merges(const StringList& halves) {
-  const auto token_of = [&](std::string_view spelling) {
-    const std::optional<Token> token = vocabulary_.find(spelling);
-    if (!token) fail("model.merges needs the token '{}', which is not in model.vocab", spelling);
-    return *token;
-  };
-  merges_.reserve(halves.size() / 2);
-  for (size_t half = 0; half < halves.size(); half += 2) {
-    merges_.push_back(
-        {token_of(halves[half]), token_of(halves[half + 1]), token_of(halves.joined(half, 2))});
-  }
-  ranks_.assign(std::bit_ceil(2 * merges_.size()), none);
-  // If a pair comes twice, its last rank counts.
-  for (uint32_t rank = 0; rank < merges_.size(); ++rank) {
-    ranks_[slot_of(merges_[rank].left, merges_[rank].right)] = rank;
-  }
-}
-
 size_t Bpe::slot_of(Token left, Token right) const {
   constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
   const uint64_t pair = static_cast<uint64_t>(left) << 32 | static_cast<uint64_t>(right);
-  const size_t mask = ranks_.size() - 1;
+  const size_t mask = slots_.size() - 1;
   for (size_t slot = (pair * golden_ratio >> 32) & mask;; slot = (slot + 1) & mask) {
-    const uint32_t rank = ranks_[slot];
-    if (rank == none || (merges_[rank].left == left && merges_[rank].right == right)) return slot;
+    const uint32_t at = slots_[slot];
+    if (at == none || (merges_[at].left == left && merges_[at].right == right)) return slot;
   }
 }
 
@@ -123,12 +107,12 @@ void Bpe::merge(Scratch& scratch) const {
   std::vector<uint64_t>& queue = scratch.queue;
   const auto link = [&](uint32_t left, uint32_t right) {
     symbols[left].next = right;
-    symbols[left].rank = none;
+    symbols[left].merge = none;
     if (right == none) return;
     symbols[right].previous = left;
-    symbols[left].rank = ranks_[slot_of(symbols[left].token, symbols[right].token)];
-    if (symbols[left].rank == none) return;
-    queue.push_back(uint64_t{symbols[left].rank} << 32 | left);
+    symbols[left].merge = slots_[slot_of(symbols[left].token, symbols[right].token)];
+    if (symbols[left].merge == none) return;
+    queue.push_back(uint64_t{merges_[symbols[left].merge].rank} << 32 | left);
     std::push_heap(queue.begin(), queue.end(), std::greater());
   };
   for (uint32_t right = 1; right < symbols.size(); ++right) link(right - 1, right);
@@ -138,10 +122,11 @@ void Bpe::merge(Scratch& scratch) const {
     const auto at = static_cast<uint32_t>(queue.back());
     queue.pop_back();
     Symbol& left = symbols[at];
-    if (left.rank != rank) continue;  // One of the pair has merged since.
+    // One of the pair may have merged since.
+    if (left.merge == none || merges_[left.merge].rank != rank) continue;
     Symbol& right = symbols[left.next];
-    left.token = merges_[rank].result;
-    right.rank = none;
+    left.token = merges_[left.merge].result;
+    right.merge = none;
     link(at, right.next);
     if (left.previous != none) link(left.previous, at);
   }

@@ -8,26 +8,22 @@
 #include <vector>
 
 #include "text/tokenizer/component.h"
-#include "text/tokenizer/document.h"
-#include "text/tokenizer/vocabulary.h"
+#include "text/tokenizer/definition.h"
 
 namespace thinbit::tokenizing {
 
+// Throws unless the settings describe a model that Bpe runs.
+void check_model(const Component& model);
+
 class Bpe {
   static constexpr uint32_t none = UINT32_MAX;
-
-  struct Merge {
-    Token left = 0;
-    Token right = 0;
-    Token result = 0;
-  };
 
   // A node of a doubly linked list. A merge keeps the left node and unlinks the right.
   struct Symbol {
     Token token = 0;
     uint32_t previous = none;
     uint32_t next = none;
-    uint32_t rank = none;  // of the merge with the next symbol
+    uint32_t merge = none;  // with the next symbol
   };
 
  public:
@@ -37,8 +33,7 @@ class Bpe {
     std::vector<uint64_t> queue;  // A heap of rank << 32 | symbol.
   };
 
-  // Takes the vocabulary and the merges out of `document`.
-  Bpe(const Component& model, Document& document);
+  Bpe(const Component& model, Vocabulary vocabulary, std::vector<Merge> merges);
 
   const Vocabulary& vocabulary() const { return vocabulary_; }
 
@@ -46,14 +41,13 @@ class Bpe {
   void encode(std::string_view word, Scratch& scratch, std::vector<Token>& tokens) const;
 
  private:
-  void index_merges(const StringList& halves);
   size_t slot_of(Token left, Token right) const;
   void spell(std::string_view word, std::vector<Symbol>& symbols) const;
   void merge(Scratch& scratch) const;
 
   Vocabulary vocabulary_;
-  std::vector<Merge> merges_;    // by rank
-  std::vector<uint32_t> ranks_;  // A hash table by pair of tokens, with linear probing.
+  std::vector<Merge> merges_;
+  std::vector<uint32_t> slots_;  // A hash table of merges by pair of tokens, with linear probing.
   // The tokens of the first code points, which include the byte-level alphabet.
   std::array<std::optional<Token>, 512> common_characters_;
   std::array<std::optional<Token>, 256> fallback_bytes_;

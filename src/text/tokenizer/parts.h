@@ -12,7 +12,11 @@
 namespace thinbit {
 
 struct Tokenizer::Parts {
-  Parts(const tokenizing::Component& root, tokenizing::Document& document);
+  Parts(const tokenizing::Component& root, tokenizing::Definition& definition);
+
+  // `source` names the bytes in errors.
+  static std::shared_ptr<const Parts> load(tokenizing::Definition (&read)(std::string_view),
+                                           std::string_view bytes, std::string_view source);
 
   size_t id_limit() const;
 

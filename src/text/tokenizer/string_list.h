@@ -6,12 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace thinbit::tokenizing {
 
-// The strings must total less than 4 GB, which the limit on tokenizer.json's size ensures.
 class StringList {
  public:
   void push_back(std::string_view text) {
+    require(bytes_.size() + text.size() <= UINT32_MAX, "the tokens take more than 4 GB");
     bytes_ += text;
     bounds_.push_back(static_cast<uint32_t>(bytes_.size()));
   }

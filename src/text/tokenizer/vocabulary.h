@@ -11,11 +11,17 @@
 
 namespace thinbit::tokenizing {
 
+inline constexpr Token max_token = (1 << 22) - 1;
+
 class Vocabulary {
  public:
   Vocabulary(StringList spellings, std::vector<Token> ids);
 
   std::optional<Token> find(std::string_view spelling) const;
+
+  bool has(Token token) const {
+    return token >= 0 && token < std::ssize(entry_by_id_) && entry_by_id_[token] != no_entry;
+  }
 
   // Empty if no token has this id.
   std::string_view spelling(Token token) const;

@@ -1,17 +1,24 @@
-#include "text/tokenizer/document.h"
-
+// Parses tokenizer.json.
 #include <string>
+#include <utility>
 
 #include "base/error.h"
 #include "base/json.h"
+#include "text/tokenizer/bpe.h"
 
 namespace thinbit::tokenizing {
 namespace {
 
 // Builds a tree of everything but the contents of model.vocab and model.merges.
-class DocumentReader final : public nlohmann::json_sax<Json> {
+class DefinitionReader final : public nlohmann::json_sax<Json> {
  public:
-  explicit DocumentReader(Document& document) : document_(document) {}
+  Definition finish() && {
+    // Another kind of model is better refused by its name than by the merges that do not fit.
+    check_model(Component(*settings_, "").object("model"));
+    Vocabulary vocabulary(std::move(spellings_), std::move(ids_));
+    std::vector<Merge> merges = merges_.resolve(vocabulary);
+    return {settings_, std::move(vocabulary), std::move(merges)};
+  }
 
   bool null() override { return put(nullptr); }
   bool boolean(bool value) override { return put(value); }
@@ -21,17 +28,20 @@ class DocumentReader final : public nlohmann::json_sax<Json> {
 
   bool number_unsigned(uint64_t value) override {
     if (place_ != Place::vocabulary || value > max_token) return put(value);
-    document_.spellings.push_back(key_);
-    document_.ids.push_back(static_cast<Token>(value));
+    spellings_.push_back(key_);
+    ids_.push_back(static_cast<Token>(value));
     return true;
   }
 
   bool string(std::string& value) override {
     if (place_ == Place::merge_pair) {
-      document_.merges.push_back(value);
-      ++halves_;
+      if (++halves_ == 1) {
+        left_half_ = value;
+      } else {
+        merges_.add(left_half_, value);
+      }
     } else if (place_ == Place::merges) {
-      add_merge_line(value);
+      if (!merges_.add_line(value)) refuse_merge();
     } else {
       put(value);
     }
@@ -85,19 +95,11 @@ class DocumentReader final : public nlohmann::json_sax<Json> {
     fail(R"(each of model.merges must be "left right" or ["left", "right"])");
   }
 
-  void add_merge_line(std::string_view line) {
-    if (line.starts_with("#version")) return;  // The heading of the older merges.txt.
-    const size_t space = line.find(' ');
-    if (space == std::string_view::npos || space != line.rfind(' ')) refuse_merge();
-    document_.merges.push_back(line.substr(0, space));
-    document_.merges.push_back(line.substr(space + 1));
-  }
-
   Json& insert(Json value) {
     require(place_ != Place::vocabulary,
             "the id of '{}' in model.vocab must be an integer from 0 to {}", key_, max_token);
     if (place_ != Place::settings) refuse_merge();
-    if (open_.empty()) return *document_.settings = std::move(value);
+    if (open_.empty()) return *settings_ = std::move(value);
     Json& parent = *open_.back();
     if (parent.is_array()) return parent.emplace_back(std::move(value));
     return parent[key_] = std::move(value);
@@ -120,24 +122,26 @@ class DocumentReader final : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  Document& document_;
+  std::shared_ptr<Json> settings_ = std::make_shared<Json>();
+  StringList spellings_;
+  std::vector<Token> ids_;
+  MergeList merges_;
   Place place_ = Place::settings;
   std::vector<Json*> open_;
   std::string key_;
   std::string top_key_;
+  std::string left_half_;
   int halves_ = 0;
 };
 
 }  // namespace
 
-Document parse_document(std::string_view text) {
+Definition read_json_form(std::string_view text) {
   require(std::ssize(text) <= max_json_bytes, "it has {} bytes, and the limit is {}", text.size(),
           max_json_bytes);
-  Document document;
-  document.settings = std::make_shared<Json>();
-  DocumentReader reader(document);
+  DefinitionReader reader;
   Json::sax_parse(text, &reader);
-  return document;
+  return std::move(reader).finish();
 }
 
 }  // namespace thinbit::tokenizing
