@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <functional>
 #include <thread>
 
+#include "base/json.h"
 #include "base/progress.h"
 #include "hub/digest.h"
 
@@ -35,10 +38,10 @@ void pause_after(int fruitless_attempts) {
   std::this_thread::sleep_for(std::chrono::milliseconds(300) * fruitless_attempts);
 }
 
-Response head_with_retries(HttpClient& client, const std::string& path) {
+Response with_retries(const std::function<Response()>& request) {
   for (int attempt = 1;; ++attempt) {
     try {
-      return client.head(path);
+      return request();
     } catch (const NetworkError& error) {
       if (error.unreachable || attempt == max_fruitless_attempts) throw;
     }
@@ -46,7 +49,44 @@ Response head_with_retries(HttpClient& client, const std::string& path) {
   }
 }
 
+bool stays_inside_folder(const std::filesystem::path& name) {
+  return name.is_relative() && name.native().find('\0') == std::string::npos &&
+         std::ranges::find(name, "..") == name.end();
+}
+
+std::string text_at(const Json& object, const char* key) {
+  return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
+}
+
 }  // namespace
+
+bool Listing::has(std::string_view name) const {
+  return std::ranges::find(files, name) != files.end();
+}
+
+Listing RemoteRepository::list(const std::string& revision) {
+  const std::string source = "the list of files of " + id_;
+  std::string body;
+  const auto store = [&](int64_t /*offset*/, std::span<const std::byte> bytes) {
+    require(std::ssize(body) <= max_json_bytes, "{} does not end", source);
+    body.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  };
+  const Response response = with_retries([&] {
+    body.clear();
+    return client_.get(fmt::format("/api/models/{}/revision/{}", id_, revision), 0, store);
+  });
+  if (response.status >= 300) fail_refused(response, "the list of files");
+
+  const Json model = parse_json(body, source);
+  Listing listing{text_at(model, "sha"), {}};
+  require(is_hex(listing.commit, sha1_digits) && model.contains("siblings"),
+          "the server gave no valid commit and files for {}: check HF_ENDPOINT and any proxy", id_);
+  for (const Json& file : model["siblings"]) {
+    const std::string name = text_at(file, "rfilename");
+    if (stays_inside_folder(name)) listing.files.push_back(name);
+  }
+  return listing;
+}
 
 std::string RemoteRepository::url_path(const std::string& revision, const std::string& name) const {
   std::string path = fmt::format("/{}/resolve/{}", id_, revision);
@@ -56,7 +96,7 @@ std::string RemoteRepository::url_path(const std::string& revision, const std::s
 
 std::optional<RemoteFile> RemoteRepository::describe(const std::string& revision,
                                                      const std::string& name) {
-  const Response response = head_with_retries(client_, url_path(revision, name));
+  const Response response = with_retries([&] { return client_.head(url_path(revision, name)); });
   // Mirrors send no error code.
   const std::string code = response.header("x-error-code");
   if (response.status == 404 && (code.empty() || code == "EntryNotFound")) return std::nullopt;

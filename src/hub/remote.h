@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/file.h"
 #include "hub/http.h"
@@ -20,9 +22,21 @@ struct RemoteFile {
   int64_t bytes = 0;
 };
 
+struct Listing {
+  bool has(std::string_view name) const;
+
+  // These too are checked to be safe as names in the cache.
+  std::string commit;
+  std::vector<std::string> files;
+};
+
 class RemoteRepository {
  public:
   explicit RemoteRepository(std::string id) : id_(std::move(id)) {}
+
+  const std::string& id() const { return id_; }
+
+  Listing list(const std::string& revision);
 
   // Returns nullopt if the revision has no such file.
   std::optional<RemoteFile> describe(const std::string& revision, const std::string& name);

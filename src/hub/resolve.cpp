@@ -1,16 +1,15 @@
 #include "hub/resolve.h"
 
-#include <strings.h>
-
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdio>
 #include <functional>
 #include <optional>
 
+#include "base/documents.h"
 #include "base/error.h"
 #include "formats/checkpoint.h"
+#include "hub/gguf_download.h"
+#include "hub/model_id.h"
 #include "hub/remote.h"
 #include "hub/settings.h"
 #include "hub/snapshot.h"
@@ -20,19 +19,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array small_files{
-    "config.json",
-    "generation_config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "chat_template.jinja",
-    "additional_chat_templates/default.jinja",
-    "additional_chat_templates/tool_use.jinja",
-};
+constexpr std::array adapter_files{"adapter_config.json", "adapter_model.safetensors"};
 
 // The file without which a repository is of no use.
 std::string essential_file(Needs needs) {
+  if (needs == Needs::adapter) return adapter_files.front();
   return needs == Needs::tokenizer ? "tokenizer.json" : "config.json";
 }
 
@@ -40,7 +31,13 @@ std::string essential_file(Needs needs) {
 // Returns what is missing, if the model cannot do without it.
 std::optional<std::string> obtain_files(const fs::path& folder, Needs needs,
                                         const std::function<bool(const std::string&)>& obtain) {
-  for (const std::string name : small_files) {
+  if (needs == Needs::adapter) {
+    for (const std::string name : adapter_files) {
+      if (!obtain(name)) return name;
+    }
+    return std::nullopt;
+  }
+  for (const std::string name : document_names) {
     if (!obtain(name) && name == essential_file(needs)) return name;
   }
   if (needs == Needs::tokenizer) return std::nullopt;
@@ -72,76 +69,68 @@ CacheState state_of(const Snapshot& snapshot, Needs needs) {
 
 enum class Trust : uint8_t { the_cache, only_the_hub };
 
-// `revision` is a commit or "main".
-fs::path download(const std::string& id, const std::string& revision, Needs needs, Trust trust) {
-  RemoteRepository remote(id);
+// The repository exists, but lacks a file that is needed.
+class Unsuitable : public Error {
+ public:
+  using Error::Error;
+};
+
+Download download_folder(RemoteRepository& remote, const std::string& revision, Needs needs,
+                         Trust trust) {
   const auto essential = remote.describe(revision, essential_file(needs));
   if (!essential) {
-    fail("{} is neither a local folder nor a model on the hub that has a {}", id,
-         essential_file(needs));
+    throw Unsuitable(
+        fmt::format("{} is neither a local folder nor a model on the hub that has a file {}",
+                    remote.id(), essential_file(needs)));
   }
   // The branch may move meanwhile, so every other file is asked for by commit.
-  const Snapshot snapshot(id, essential->commit);
+  const Snapshot snapshot(remote.id(), essential->commit);
   const auto missing = obtain_files(snapshot.folder(), needs, [&](const std::string& name) {
     const Presence presence = snapshot.presence(name);
     if (trust == Trust::the_cache && presence != Presence::unknown) {
       return presence == Presence::cached;
     }
-    const auto file =
-        name == essential->name ? essential : remote.describe(snapshot.commit(), name);
-    if (file) {
-      snapshot.add(remote, *file);
-    } else {
-      snapshot.note_absence(name);
-    }
-    return file.has_value();
+    return snapshot.fetch(remote, name);
   });
-  if (missing) fail("{} has no {}", id, *missing);
+  if (missing) throw Unsuitable(fmt::format("{} has no {}", remote.id(), *missing));
+  return {snapshot, snapshot.folder()};
+}
+
+// `revision` is a commit or "main".
+Download download_any(const ModelId& id, const std::string& revision, Needs needs, Trust trust) {
+  RemoteRepository remote(id.repository);
+  if (!id.tag.empty()) return download_gguf(remote, remote.list(revision), id.tag);
+  try {
+    return download_folder(remote, revision, needs, trust);
+  } catch (const Unsuitable&) {
+    if (needs == Needs::adapter) throw;
+    const Listing listing = remote.list(revision);
+    if (has_only_gguf_weights(listing)) return download_gguf(remote, listing, "");
+    // `pull` takes whatever the repository is.
+    if (trust == Trust::the_cache || !listing.has(adapter_files.front())) throw;
+    return download_folder(remote, revision, Needs::adapter, trust);
+  }
+}
+
+fs::path download(const ModelId& id, const std::string& revision, Needs needs, Trust trust) {
+  const auto [snapshot, path] = download_any(id, revision, needs, trust);
   // Last, so that a pull that is cut off leaves the old revision in use.
   if (revision == "main") snapshot.put_in_use();
-  return snapshot.folder();
-}
-
-bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
-
-// The hub's rule for an owner's or a repository's name.
-bool is_hub_name(std::string_view name) {
-  return !name.empty() && name.size() <= 96 && is_word_character(name.front()) &&
-         is_word_character(name.back()) && name.find("--") == name.npos &&
-         name.find("..") == name.npos && std::ranges::all_of(name, [](char c) {
-           return is_word_character(c) || c == '-' || c == '.';
-         });
-}
-
-bool has_model_file_extension(const fs::path& path) {
-  const std::string extension = path.extension();
-  return std::ranges::any_of(
-      std::array{".gguf", ".onnx", ".thinbit", ".safetensors"},
-      [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; });
-}
-
-// Returns true for a folder or a file and false for an id, and throws for anything else.
-bool is_local(const std::string& model) {
-  std::error_code error;
-  const fs::file_status status = fs::status(model, error);
-  if (fs::exists(status)) return true;
-  require(!model.starts_with("http://") && !model.starts_with("https://"),
-          "{} is a URL: name a Hugging Face model as owner/name", model);
-  require(!model.empty(), "the model's name is empty");
-  const size_t slash = model.find('/');
-  const bool id = is_hub_name(model.substr(0, slash)) && is_hub_name(model.substr(slash + 1));
-  require(id && !has_model_file_extension(model),
-          "cannot open {}: {}. Nor is it a Hugging Face id, which reads owner/name", model,
-          error.message());
-  return false;
+  return path;
 }
 
 }  // namespace
 
 fs::path resolve_model(const std::string& model, Needs needs) {
-  if (is_local(model)) return model;
-  const std::optional<Snapshot> cached = Snapshot::in_use(model);
-  const CacheState state = cached ? state_of(*cached, needs) : CacheState{"files", false};
+  const std::optional<ModelId> id = parse_model_id(model);
+  if (!id) return model;
+  require(needs != Needs::adapter || id->tag.empty(), "{}: an adapter's id takes no tag", model);
+  const std::optional<Snapshot> cached = Snapshot::in_use(id->repository);
+  if (cached && needs != Needs::adapter) {
+    if (const auto file = cached_gguf(*cached, id->tag)) return *file;
+  }
+  const CacheState state =
+      cached && id->tag.empty() ? state_of(*cached, needs) : CacheState{"files", false};
   const bool usable = !state.missing;
   if (usable && (state.certain || hub_is_offline())) return cached->folder();
   if (hub_is_offline()) {
@@ -149,7 +138,7 @@ fs::path resolve_model(const std::string& model, Needs needs) {
          model, hub_cache_folder().string(), *state.missing);
   }
   try {
-    return download(model, cached ? cached->commit() : "main", needs, Trust::the_cache);
+    return download(*id, cached ? cached->commit() : "main", needs, Trust::the_cache);
   } catch (const Error& error) {
     if (usable) {
       const std::string note =
@@ -163,10 +152,11 @@ fs::path resolve_model(const std::string& model, Needs needs) {
 }
 
 fs::path pull_model(const std::string& model) {
-  if (is_local(model)) return model;
+  const std::optional<ModelId> id = parse_model_id(model);
+  if (!id) return model;
   if (hub_is_offline()) return resolve_model(model, Needs::everything);
   try {
-    return download(model, "main", Needs::everything, Trust::only_the_hub);
+    return download(*id, "main", Needs::everything, Trust::only_the_hub);
   } catch (const NetworkError& error) {
     fail("cannot download {}: {}", model, error.what());
   }

@@ -1,4 +1,4 @@
-// From the model that a user names to a folder of its files.
+// From the model that a user names to its folder or its file.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +10,12 @@ namespace thinbit {
 enum class Needs : uint8_t {
   tokenizer,   // With the chat template and the configurations.
   everything,  // The weights too.
+  adapter,     // A PEFT adapter's configuration and weights.
 };
 
-// `model` is a local folder or a Hugging Face id. An id whose files are all in the standard
-// Hugging Face cache costs no network round trip; the missing ones are downloaded.
+// `model` is a local path or a Hugging Face id. An id whose files are all in the standard
+// Hugging Face cache costs no network round trip; the missing ones are downloaded. An id of a model
+// in GGUF gives its first file.
 std::filesystem::path resolve_model(const std::string& model, Needs needs);
 
 // Asks the hub for the newest revision of an id, and downloads what the cache lacks of it.

@@ -42,6 +42,15 @@ Presence Snapshot::presence(const std::string& name) const {
   return fs::exists(absences() / name) ? Presence::not_in_repository : Presence::unknown;
 }
 
+std::vector<std::string> Snapshot::cached_files() const {
+  std::vector<std::string> names;
+  std::error_code no_folder;
+  for (const fs::path& path : fs::recursive_directory_iterator(folder(), no_folder)) {
+    if (fs::is_regular_file(path)) names.push_back(path.lexically_relative(folder()));
+  }
+  return names;
+}
+
 void Snapshot::add(RemoteRepository& remote, const RemoteFile& file) const {
   const fs::path link = folder() / file.name;
   if (has_size(link, file.bytes)) return;
@@ -60,6 +69,16 @@ void Snapshot::add(RemoteRepository& remote, const RemoteFile& file) const {
   fs::create_symlink(blob.lexically_relative(link.parent_path()), link, no_links);
   // On a file system without links, huggingface_hub too keeps the file in the snapshot.
   if (no_links) fs::rename(blob, link);
+}
+
+bool Snapshot::fetch(RemoteRepository& remote, const std::string& name) const {
+  const std::optional<RemoteFile> file = remote.describe(commit_, name);
+  if (file) {
+    add(remote, *file);
+  } else {
+    note_absence(name);
+  }
+  return file.has_value();
 }
 
 void Snapshot::note_absence(const std::string& name) const {

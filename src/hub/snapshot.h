@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "hub/remote.h"
 
@@ -29,19 +30,27 @@ class Snapshot {
   std::filesystem::path folder() const { return repository_ / "snapshots" / commit_; }
 
   Presence presence(const std::string& name) const;
+  std::vector<std::string> cached_files() const;
 
-  // Downloads the file unless its blob is cached, and links it.
-  void add(RemoteRepository& remote, const RemoteFile& file) const;
+  // Asks for the file, and adds it or notes its absence. Returns whether it exists.
+  bool fetch(RemoteRepository& remote, const std::string& name) const;
   void note_absence(const std::string& name) const;
 
   // Points refs/main here.
   void put_in_use() const;
 
  private:
+  // Downloads the file unless its blob is cached, and links it.
+  void add(RemoteRepository& remote, const RemoteFile& file) const;
   std::filesystem::path absences() const { return repository_ / ".no_exist" / commit_; }
 
   std::filesystem::path repository_;
   std::string commit_;
+};
+
+struct Download {
+  Snapshot snapshot;
+  std::filesystem::path path;  // Its folder, or a file in it.
 };
 
 }  // namespace thinbit

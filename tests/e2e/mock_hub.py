@@ -1,6 +1,7 @@
 """A stand-in for the Hugging Face hub on loopback, with large files on a second server."""
 
 import hashlib
+import json
 import threading
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,7 +12,7 @@ Request = namedtuple("Request", "server method name headers")
 
 
 def is_large(name):
-    return name.endswith(".safetensors")
+    return name.endswith((".safetensors", ".gguf"))
 
 
 def blob_hash(name, data):
@@ -55,7 +56,9 @@ class MockHub:
         return [
             request
             for request in self.requests
-            if request.method == "GET" and is_large(request.name) == (request.server == "storage")
+            if request.method == "GET"
+            and request.name
+            and is_large(request.name) == (request.server == "storage")
         ]
 
 
@@ -73,7 +76,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         hub = self.server.hub
-        model, _, rest = self.path[1:].partition("/resolve/")
+        lists = self.path.startswith("/api/models/")
+        path = self.path.removeprefix("/api/models")[1:]
+        model, _, rest = path.partition("/revision/" if lists else "/resolve/")
         revision, _, name = unquote(rest).partition("/")
         hub.requests.append(Request(self.server.name, self.command, name, self.headers))
         commit = hub.commit if revision == "main" else revision
@@ -84,13 +89,17 @@ class Handler(BaseHTTPRequestHandler):
             data = hub.alter(hub.revisions[commit][name])
             self.send_data({}, data, hub.cuts.pop(0) if hub.cuts else None)
         elif model == "owner/renamed":
-            self.answer(307, {"Location": f"/{MODEL}/resolve/{rest}"})
+            self.answer(307, {"Location": self.path.replace(model, MODEL, 1)})
         elif model != MODEL:
             self.answer(401, {"X-Error-Code": "RepoNotFound"})
         elif hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
             self.answer(401, {"X-Error-Code": "GatedRepo"})
         elif commit not in hub.revisions:
             self.answer(404, {"X-Error-Code": "RevisionNotFound"})
+        elif lists:
+            siblings = [{"rfilename": name} for name in hub.revisions[commit]]
+            info = {"id": MODEL, "sha": commit, "siblings": siblings}
+            self.answer(200, {}, json.dumps(info).encode())
         elif name not in hub.revisions[commit]:
             self.answer(404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit})
         else:

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gguf
 import huggingface_hub
 import pytest
 from mock_hub import MODEL, MockHub, blob_hash
@@ -62,8 +63,8 @@ class User:
     def pull_error(self, model=MODEL, **env):
         return self.thinbit.error("pull", model, env=env)
 
-    def tokenize(self, **env):
-        return self.thinbit.json("tokenize", MODEL, "--text", "ab", env=env)["token_ids"]
+    def tokenize(self, model=MODEL, **env):
+        return self.thinbit.json("tokenize", model, "--text", "ab", env=env)["token_ids"]
 
     def blob(self, suffix=""):
         return self.repository / "blobs" / (blob_hash(WEIGHTS, FILES[WEIGHTS]) + suffix)
@@ -293,7 +294,7 @@ def test_an_index_cannot_name_paths(hub, user):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"model.gguf": b"0"}, "that has a config.json"),
+        (UNWANTED, "that has a file config.json"),
         ({**SMALL, **UNWANTED}, "has no weights in safetensors files"),
         ({**SMALL, INDEX: index_of("lost.safetensors")}, "has no lost.safetensors"),
     ],
@@ -301,6 +302,120 @@ def test_an_index_cannot_name_paths(hub, user):
 def test_an_unusable_repository_is_explained(hub, user, files, message):
     hub.publish(files)
     assert message in user.pull_error()
+
+
+QUANTIZED = {
+    name: name.encode()
+    for name in [
+        "README.md",
+        "mmproj-m-F16.gguf",
+        "m.imatrix.gguf",
+        "m-BF16.gguf",
+        "m-IQ4_K_M.gguf",
+        "m-Q4_K.gguf",
+        "m.Q4_K_M.gguf",
+        "m-q4_0.GGUF",
+        "a folder/m-Q6_K.gguf",
+        "m-Q2_K.gguf",
+        "other-Q2_K.gguf",
+        "Q8_0/m-Q8_0-00002-of-00002.gguf",
+        "Q8_0/m-Q8_0-00001-of-00002.gguf",
+        "lost-Q3_K-00001-of-00002.gguf",
+        "../outside-Q5_K.gguf",
+    ]
+}
+
+
+@pytest.mark.parametrize(
+    ("tag", "names"),
+    [
+        ("q4_k_m", ["m.Q4_K_M.gguf"]),
+        ("Q4_K", ["m-Q4_K.gguf"]),
+        ("Q4_0", ["m-q4_0.GGUF"]),
+        ("Q6_K", ["a folder/m-Q6_K.gguf"]),
+        ("m-Q2_K.gguf", ["m-Q2_K.gguf"]),
+        ("Q8_0", [f"Q8_0/m-Q8_0-0000{part}-of-00002.gguf" for part in (1, 2)]),
+    ],
+)
+def test_a_tag_names_a_gguf_model(hub, user, tag, names):
+    hub.publish(QUANTIZED)
+    folder = user.repository / "snapshots" / hub.commit
+    assert user.pull(f"{MODEL}:{tag}") == folder / names[0]
+    assert contents(folder) == {name: QUANTIZED[name] for name in names}
+    assert user.pull(f"{MODEL}:{tag}", HF_HUB_OFFLINE="1") == folder / names[0]
+    assert "HF_HUB_OFFLINE is set" in user.pull_error(f"{MODEL}:BF16", HF_HUB_OFFLINE="1")
+
+
+TAGS = "Q8_0, Q6_K, Q3_K, BF16, IQ4_K_M, m-Q2_K.gguf, Q4_K, q4_0, Q4_K_M, other-Q2_K.gguf\n"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "message"),
+    [
+        ("", f"owner/name:TAG, where TAG is {TAGS}"),
+        (":F16", f"no model with the tag F16. Its tags are {TAGS}"),
+        (":Q5_K", "no model with the tag Q5_K"),
+        (":Q2_K", "where FILE is m-Q2_K.gguf, other-Q2_K.gguf"),
+        (":Q3_K", "has no lost-Q3_K-00002-of-00002.gguf"),
+        (":", "no tag after its colon"),
+    ],
+)
+def test_a_tag_that_names_no_one_model_is_explained(hub, user, suffix, message):
+    hub.publish(QUANTIZED)
+    assert message in user.pull_error(MODEL + suffix)
+    assert hub.downloads() == []
+
+
+def gguf_vocabulary(path):
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("gpt-2")
+    writer.add_token_list(["b", "a", "bb"])
+    writer.add_token_merges(["b b"])
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("others", [{}, {"config.json": b"{}"}])
+def test_the_only_gguf_model_needs_no_tag_and_then_no_requests(hub, user, tmp_path, others):
+    hub.publish({"m-Q4_0.gguf": gguf_vocabulary(tmp_path / "m"), "mmproj.gguf": b"0", **others})
+    assert user.tokenize() == [1, 0]
+    hub.requests.clear()
+    assert user.tokenize() == user.tokenize(f"{MODEL}:Q4_0") == [1, 0]
+    assert hub.requests == []
+    assert user.pull().name == "m-Q4_0.gguf"
+
+
+def test_a_tag_chooses_between_a_checkpoint_and_gguf(hub, user, tmp_path):
+    assert "has no model in GGUF" in user.pull_error(f"{MODEL}:Q4_0")
+    hub.publish({**FILES, "m-Q4_0.gguf": gguf_vocabulary(tmp_path / "m")})
+    assert user.tokenize(f"{MODEL}:Q4_0") == [1, 0]
+    assert user.tokenize() == [0, 1]
+
+
+def test_gguf_files_are_shared_with_huggingface_hub(hub, user):
+    hub.publish(QUANTIZED)
+    options = {"cache_dir": user.cache, "endpoint": hub.url(), "token": False}
+    files = (
+        huggingface_hub.HfApi(hub.url(), token=False).model_info(MODEL, revision="main").siblings
+    )
+    assert [file.rfilename for file in files] == list(QUANTIZED)
+    first = huggingface_hub.hf_hub_download(MODEL, "Q8_0/m-Q8_0-00001-of-00002.gguf", **options)
+    assert "HF_HUB_OFFLINE is set" in user.pull_error(f"{MODEL}:Q8_0", HF_HUB_OFFLINE="1")
+    hub.requests.clear()
+    assert user.pull(f"{MODEL}:Q8_0") == Path(first)
+    assert [request.name for request in hub.downloads()] == ["Q8_0/m-Q8_0-00002-of-00002.gguf"]
+    assert huggingface_hub.scan_cache_dir(user.cache).warnings == []
+
+
+def test_pull_takes_an_adapter(hub, user):
+    adapter = {"adapter_config.json": b"{}", "adapter_model.safetensors": b"0"}
+    hub.publish({**adapter, **UNWANTED})
+    assert contents(user.pull()) == adapter
+    hub.publish({"adapter_config.json": b"{}", "adapter_model.bin": b"0"})
+    assert "has no adapter_model.safetensors" in user.pull_error()
 
 
 def test_an_unknown_model_is_explained(user):
@@ -314,9 +429,9 @@ def test_a_mistyped_path_is_not_sent_to_the_hub(hub, user, name):
     assert hub.requests == []
 
 
-def test_a_file_or_a_url_is_not_a_model(hub, user, tmp_path):
+def test_a_file_is_its_own_path_and_a_url_is_no_model(hub, user, tmp_path):
     (tmp_path / "model.gguf").write_bytes(b"GGUF")
-    assert "is a file" in user.pull_error(tmp_path / "model.gguf")
+    assert user.pull(tmp_path / "model.gguf") == tmp_path / "model.gguf"
     assert "is a URL" in user.pull_error(f"{hub.url()}/{MODEL}")
 
 
