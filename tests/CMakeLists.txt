@@ -29,4 +29,4 @@ if(THINBIT_SANITIZE)
 endif()
 
 add_executable(copy_as_floats tools/copy_as_floats.cpp)
-target_link_libraries(copy_as_floats thinbit_formats)
+target_link_libraries(copy_as_floats thinbit_frontends)

@@ -12,7 +12,8 @@ namespace thinbit {
 namespace {
 
 CompiledModel import_model(const std::filesystem::path& path) {
-  const ModelSource source = open_checkpoint(path);
+  const ModelSource source =
+      kind_of(path) == ModelKind::gguf ? open_gguf(path) : open_checkpoint(path);
   LanguageModel model = import_language_model(source);
   const Plan plan(model);
   const int64_t context = model.context;

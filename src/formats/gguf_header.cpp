@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/sizes.h"
 
 namespace thinbit {
@@ -178,6 +179,17 @@ std::optional<T> GgufHeader::get(std::string_view key) const {
   if (!has(key)) return std::nullopt;
   require(!values_.at(key).is_list, "{}: {} must be one value, not a list", path().native(), key);
   return T{list<T>(key).front()};
+}
+
+Json GgufHeader::json(std::string_view key) const {
+  if (!has(key)) return nullptr;
+  const Value& value = values_.at(key);
+  Cursor cursor(value.bytes, path());
+  Json items = Json::array();
+  while (items.size() < value.count) {
+    std::visit([&](auto item) { items.push_back(item); }, cursor.scalar(value.type, key));
+  }
+  return value.is_list ? std::move(items) : std::move(items[0]);
 }
 
 template std::optional<int64_t> GgufHeader::get(std::string_view) const;

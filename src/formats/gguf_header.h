@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -51,6 +52,8 @@ class GgufHeader {
   // Empty if the key is missing. One value counts as a list of one.
   template <class T>
   std::vector<T> list(std::string_view key) const;
+  // Whatever the key holds, or null.
+  nlohmann::json json(std::string_view key) const;
 
  private:
   class Cursor;

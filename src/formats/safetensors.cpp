@@ -100,25 +100,6 @@ void check_coverage(const std::vector<TensorInfo>& tensors, int64_t data_start, 
           file.size() - end);
 }
 
-// Baseline x86-64 converts f16 by a library call, which is many times slower than a look-up.
-const std::vector<float>& every_f16() {
-  static const std::vector<float> table = [] {
-    std::vector<float> values(1 << 16);
-    for (size_t bits = 0; bits < values.size(); ++bits) values[bits] = f16_to_float(bits);
-    return values;
-  }();
-  return table;
-}
-
-void widen(DType dtype, std::span<const uint16_t> halves, float* out) {
-  if (dtype == DType::bf16) {
-    for (const uint16_t bits : halves) *out++ = bf16_to_float(bits);
-  } else {
-    const float* table = every_f16().data();
-    for (const uint16_t bits : halves) *out++ = table[bits];
-  }
-}
-
 }  // namespace
 
 SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : file_(path) {
@@ -164,7 +145,7 @@ void SafetensorsFile::read_floats(const TensorInfo& tensor, int64_t first_elemen
   while (!out.empty()) {
     const std::span<uint16_t> halves(buffer.data(), std::min(buffer.size(), out.size()));
     file_.read_at(offset, std::as_writable_bytes(halves));
-    widen(dtype, halves, out.data());
+    widen_halves(dtype, halves, out.data());
     offset += static_cast<int64_t>(halves.size_bytes());
     out = out.subspan(halves.size());
   }

@@ -29,6 +29,9 @@ class Weights {
   // Nullopt if there is no such tensor. Throws if it is of a kind that cannot be read.
   virtual std::optional<StoredTensor> find(const std::string& name) const = 0;
 
+  // What the files call the tensor, for errors.
+  virtual std::string stored_name(const std::string& name) const { return name; }
+
   // Every file that the tensors depend on. The first one stands for them all in errors.
   virtual std::vector<std::filesystem::path> files() const = 0;
 

@@ -27,7 +27,7 @@ bool holds(const Json& json, const std::vector<T>* /*type*/) {
 
 std::string brief(const Json& json) {
   constexpr size_t longest = 80;
-  const std::string text = json.dump(-1, ' ', true);
+  const std::string text = json.dump(-1, ' ', true, Json::error_handler_t::replace);
   return text.size() > longest ? text.substr(0, longest) + "..." : text;
 }
 

@@ -16,5 +16,7 @@ struct ModelSource {
 
 // A Hugging Face checkpoint folder.
 ModelSource open_checkpoint(const std::filesystem::path& folder);
+// A GGUF file, or any part of a split one.
+ModelSource open_gguf(const std::filesystem::path& path);
 
 }  // namespace thinbit

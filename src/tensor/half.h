@@ -3,6 +3,9 @@
 
 #include <bit>
 #include <cstdint>
+#include <span>
+
+#include "tensor/dtype.h"
 
 namespace thinbit {
 
@@ -16,5 +19,8 @@ constexpr uint16_t float_to_bf16(float value) {
 
 float f16_to_float(uint16_t bits);
 uint16_t float_to_f16(float value);
+
+// From f16 or bf16.
+void widen_halves(DType dtype, std::span<const uint16_t> halves, float* out);
 
 }  // namespace thinbit

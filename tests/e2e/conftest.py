@@ -57,6 +57,19 @@ def thinbit(tmp_path_factory):
     return Program(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture
+def read_tensors(thinbit, tmp_path):
+    """Gives a model's tensors as thinbit imports them, by the names that transformers has."""
+    from safetensors.numpy import load_file
+
+    def read(model, names, packed=False):
+        program, copy = Path(thinbit.path).with_name("copy_as_floats"), tmp_path / "copy"
+        subprocess.run([program, model, copy, *["--packed"] * packed, *names], check=True)
+        return load_file(copy)
+
+    return read
+
+
 @pytest.fixture(scope="session")
 def real_model():
     """The folder of a small trained chat model."""

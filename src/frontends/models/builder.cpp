@@ -77,8 +77,9 @@ std::string ModelBuilder::enter_layer(int64_t layer, Part part) {
 StoredTensor ModelBuilder::claim(const std::string& tensor, const Shape& shape) {
   std::optional<StoredTensor> found = weights_->find(tensor);
   const std::string file = model_.sources.front().string();
-  if (!found) fail("{} has no tensor {}", file, tensor);
-  require(found->shape == shape, "{}: {} has the shape {}, but {} gives {}", file, tensor,
+  const std::string name = weights_->stored_name(tensor);
+  if (!found) fail("{} has no tensor {}", file, name);
+  require(found->shape == shape, "{}: {} has the shape {}, but {} gives {}", file, name,
           format_shape(found->shape), config.source(), format_shape(shape));
   model_.parameters += element_count(shape);
   return std::move(*found);

@@ -46,7 +46,8 @@ void build_qwen(ModelBuilder& model, AttentionSpec attention) {
 
 void build_llama(ModelBuilder& model) {
   AttentionSpec attention = model.attention_spec();
-  attention.input_bias = attention.output_bias = model.config.flag("attention_bias", false);
+  attention.input_bias = model.config.flag("attention_bias", false);
+  attention.output_bias = model.config.flag("attention_out_bias", attention.input_bias);
   build_layers(model, attention, model.config.flag("mlp_bias", false),
                model.layer_types({"full_attention"}, [](int64_t) { return "full_attention"; }));
 }

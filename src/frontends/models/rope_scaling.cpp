@@ -61,6 +61,14 @@ void scale_yarn(const Config& parameters, double theta, double trained, int64_t 
   }
 }
 
+// Not a key of transformers: GGUF stores Llama 3's scaling in this form.
+void divide_frequencies(const Config& parameters, Rotation& rotation) {
+  const std::vector<double> divisors = parameters.numbers("frequency_divisors");
+  if (divisors.empty()) return;
+  if (divisors.size() != rotation.frequencies.size()) parameters.refuse("frequency_divisors");
+  for (size_t i = 0; i < divisors.size(); ++i) slow_down(rotation.frequencies[i], divisors[i], 1);
+}
+
 Config parameters_of(const Config& config, const RopeSource& source) {
   const Config legacy = config.object("rope_scaling");
   if (source.takes_rope_scaling && !legacy.keys().empty()) return legacy;
@@ -103,6 +111,7 @@ Rotation read_rotation(const Config& config, const RopeSource& source, int64_t h
   } else if (type != "default") {
     parameters.refuse(type_key);
   }
+  divide_frequencies(parameters, rotation);
   return rotation;
 }
 
