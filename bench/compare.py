@@ -2,13 +2,14 @@
 """Times thinbit against other CPU runtimes in alternating runs. See README.md beside this file."""
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 
 from comparison import Comparison
-from llama_peers import IkLlamaCpp, LlamaCpp
+from llama_peers import IkLlamaCpp, LlamaCpp, LlamaFamily
 from models import open_model
-from peer import HEAD_TYPES, PRECISIONS, Job, Peer
+from peer import HEAD_TYPES, PRECISIONS, SHARED_FILES, Job, Peer
 from programs import BenchError, note
 from python_peers import OnnxRuntime, OpenVino
 from report import Report, cpu_name
@@ -32,6 +33,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     add("--work", type=Path, required=True, help="keeps converted files and trials for reuse")
     add("--thinbit", type=Path, default=Path(__file__).absolute().parents[1] / "build/thinbit")
     add("--isa", help="passed to thinbit")
+    add("--options", type=shlex.split, default=[], help="passed to thinbit, as in a shell")
     add("--output", type=Path, metavar="FILE.json", help="also write every run's figures")
 
     add = parser.add_argument_group("peers (those that are given take part)").add_argument
@@ -44,7 +46,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     add("--head-type", choices=HEAD_TYPES, default="q6_K", help="of the peers at int4 (q6_K)")
 
     add = parser.add_argument_group("runs").add_argument
-    add("--precision", nargs="+", choices=PRECISIONS, default=PRECISIONS)
+    add("--precision", nargs="+", choices=PRECISIONS + SHARED_FILES, default=PRECISIONS)
     add("--threads", type=int, default=2, help="(2)")
     add("--prompt", type=int, default=512, help="tokens to prefill; 0 skips the phase (512)")
     add("--generate", type=int, default=64, help="tokens to generate; 0 skips the phase (64)")
@@ -56,8 +58,12 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     add("--tune", action="store_true", help="only run the pre-trials")
 
     options = parser.parse_args(words)
+    options.options += ["--isa", options.isa] if options.isa else []
     if not any(vars(options)[peer.name] for peer in PEERS):
         parser.error("give at least one of --ik, --llama, --openvino and --onnxruntime")
+    has_quantizer = vars(options)[IkLlamaCpp.name] or vars(options)[LlamaCpp.name]
+    if set(options.precision) & set(SHARED_FILES) and not has_quantizer:
+        parser.error("a GGUF type as the precision needs --llama or --ik")
     if min(options.threads, options.rounds, options.leaders) < 1:
         parser.error("--threads, --rounds and --leaders must be at least 1")
     if min(options.prompt, options.generate) < 0 or options.prompt + options.generate == 0:
@@ -72,10 +78,13 @@ def compare(options: argparse.Namespace, report: Report) -> None:
     peers: list[Peer] = [
         peer(paths[peer.name], options.head_type) for peer in PEERS if paths[peer.name]
     ]
-    thinbit = Thinbit(options.thinbit.absolute(), options.isa)
+    # llama.cpp's own files, if it takes part.
+    quantizer = next((peer for peer in reversed(peers) if isinstance(peer, LlamaFamily)), None)
+    thinbit = Thinbit(options.thinbit.absolute(), options.options, quantizer)
     for model in [open_model(source, options.work.absolute()) for source in options.models]:
         for precision in options.precision:
             note(f"{model.name} at {precision}")
+            thinbit.source(model, precision)
             comparison = Comparison(model, precision, peers, options.types, report)
             if options.prepare:
                 comparison.prepare()
@@ -90,7 +99,7 @@ def compare(options: argparse.Namespace, report: Report) -> None:
 def main(words: list[str] | None = None) -> int:
     options = parse(words)
     job = Job(options.threads, options.prompt, options.generate, not options.short_warm_up)
-    report = Report(cpu_name(), options.isa, options.head_type, job)
+    report = Report(cpu_name(), shlex.join(options.options), options.head_type, job)
     try:
         compare(options, report)
     except (BenchError, OSError) as error:

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from models import Model
-from peer import WARM_UP_TOKENS, Job, Peer, Settings, Speeds
+from peer import SHARED_FILES, WARM_UP_TOKENS, Job, Peer, Settings, Speeds
 from programs import cached, run
 
 UNKNOWN_MODEL = ("unknown model architecture",)
 INT4_TYPES = ("Q4_0", "IQ4_NL", "IQ4_XS", "Q4_K_S")
+# Ends the name of a type that has its usual mix of tensors, and not only its own.
+USUAL = "-usual"
 SUPERBLOCK = 256
 SUPERBLOCK_TYPES = ("Q8_K_R8", "IQ4_XS", "Q4_K_S")
 # The nearest head type with blocks of 32.
@@ -40,6 +42,8 @@ class LlamaFamily(Peer):
         self.programs = programs
 
     def file_types(self, model: Model, precision: str) -> Sequence[str]:
+        if precision in SHARED_FILES:
+            return [precision + USUAL]
         kinds = super().file_types(model, precision)
         return [kind for kind in kinds if kind not in SUPERBLOCK_TYPES or fits_superblocks(model)]
 
@@ -50,6 +54,7 @@ class LlamaFamily(Peer):
         if not fits_superblocks(model):
             head = NARROW_HEAD_TYPES.get(head, head)
         name = f"{file_type}-head-{head}" if is_int4 else file_type
+        pure = ["--pure", "--token-embedding-type", head, "--output-tensor-type", head]
 
         def quantize(path: Path) -> None:
             # Only converting needs the gguf package.
@@ -58,14 +63,17 @@ class LlamaFamily(Peer):
             source = cached(model.work / "gguf/float.gguf", lambda to: write_gguf(model, to))
             run(
                 self.programs / "llama-quantize",
-                *("--pure", "--token-embedding-type", head, "--output-tensor-type", head),
-                *(source, path, file_type),
+                *([] if file_type.endswith(USUAL) else pure),
+                *(source, path, file_type.removesuffix(USUAL)),
                 unsupported=UNKNOWN_MODEL,
             )
             # Given an unknown architecture, ik_llama.cpp succeeds and writes a broken file.
             self.bench(path, {}, ONE_TOKEN)
 
         return cached(model.work / "gguf" / f"{name}.gguf", quantize)
+
+    def shared_file(self, model: Model, precision: str) -> Path:
+        return self.convert(model, precision + USUAL)
 
     @abstractmethod
     def prompt_arguments(self, job: Job) -> list[object]:

@@ -9,6 +9,8 @@ from models import Model
 
 PHASES = ("prefill", "decode")
 PRECISIONS = ("int8", "int4")
+# At these, thinbit runs the very file that llama-quantize writes by default.
+SHARED_FILES = ("Q8_0", "Q4_0", "Q4_K_M")
 # GGUF types for the embedding and the output head at int4. Peers that only have 4-bit and 8-bit
 # heads take the 4-bit one for the first group.
 SMALL_HEAD_TYPES = ("q4_0", "q4_K", "iq4_nl", "iq4_xs")
@@ -67,7 +69,7 @@ class Peer(ABC):
         self.head_type = head_type
 
     def file_types(self, model: Model, precision: str) -> Sequence[str]:
-        return self.int8_types if precision == "int8" else self.int4_types
+        return self.int8_types if precision in ("int8", "Q8_0") else self.int4_types
 
     @abstractmethod
     def version(self, sample: Path) -> str:

@@ -78,7 +78,7 @@ def table_line(cells: Sequence[str]) -> str:
 @dataclass
 class Report:
     cpu: str
-    isa: str | None
+    options: str
     head_type: str
     job: Job
     versions: dict[str, str] = field(default_factory=dict)
@@ -93,7 +93,8 @@ class Report:
         job = self.job
         rule = ["---"] * TEXT_COLUMNS + ["---:"] * (len(COLUMNS) - TEXT_COLUMNS)
         lines = [
-            f"{self.cpu}, {job.threads} threads" + (f", `--isa {self.isa}`." if self.isa else "."),
+            f"{self.cpu}, {job.threads} threads"
+            + (f", `{self.options}`." if self.options else "."),
             f"Prefill of {job.prompt} tokens, generation of {job.generate}.",
             "Peers: " + ", ".join(f"{peer} {text}" for peer, text in self.versions.items()) + ".",
             f"Their head at int4 is {self.head_type}, or the nearest type that they can use.",

@@ -1,23 +1,31 @@
 """thinbit's side of the comparison."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from llama_peers import LlamaFamily
 from models import Model
-from peer import Job, Speeds
+from peer import SHARED_FILES, Job, Speeds
 from programs import run
 
 
 @dataclass(frozen=True)
 class Thinbit:
     program: Path
-    isa: str | None
+    options: Sequence[str]
+    # Writes the files that thinbit shares with the peers.
+    quantizer: LlamaFamily | None
+
+    def source(self, model: Model, precision: str) -> list[object]:
+        if self.quantizer and precision in SHARED_FILES:
+            return [self.quantizer.shared_file(model, precision)]
+        return [model.checkpoint, "--precision", precision]
 
     def verb(self, verb: str, model: Model, precision: str, *options: object) -> Any:
-        isa = ["--isa", self.isa] if self.isa else []
-        arguments = [model.checkpoint, "--precision", precision, *isa, *options, "--json"]
+        arguments = [*self.source(model, precision), *self.options, *options, "--json"]
         return json.loads(run(self.program, verb, *arguments))
 
     def file_bytes(self, model: Model, precision: str) -> int:

@@ -62,7 +62,7 @@ class KnownThinbit:
 def comparison(tmp_path):
     write_weights({"weight": (4, 4)}, tmp_path / "model.safetensors")
     model = Model("tiny", tmp_path, tmp_path / "work")
-    return Comparison(model, "int4", [KnownPeer("q6_K")], [], Report("CPU", None, "q6_K", JOB))
+    return Comparison(model, "int4", [KnownPeer("q6_K")], [], Report("CPU", "", "q6_K", JOB))
 
 
 def test_each_phase_gets_its_own_best_file_and_settings(comparison):

@@ -36,22 +36,31 @@ TEST_P(DecoderTest, FusionChangesNoBit) {
   }
 }
 
+const PlanRequest two_phases{
+    .by_phase = {Precision::named("A_BF16_W_INT8"), Precision{Bits::int4}}};
+
 TEST_P(DecoderTest, OtherSequencesInABatchChangeNoBit) {
-  SmallModel model(GetParam());
+  SmallModel model(GetParam(), two_phases);
   EXPECT_TRUE(rc::check([&] {
     std::vector<Stream> streams;
     std::vector<Feed> feeds;
     std::vector<std::vector<Token>> texts;
     std::vector<float> alone;
     for (int i = 0; i < 3; ++i) streams.push_back(model.decoder->new_stream());
+    const int prompts = *rc::gen::inRange(0, 4);
     for (int i = 0; i < 3; ++i) {
+      const Phase phase = i < prompts ? prompt_phase : generated_phase;
       const int earlier = *rc::gen::inRange(1, 100);
       const int count = *rc::gen::inRange(1, 17);
       const int outputs = *rc::gen::inRange(0, count + 1);
       const std::span<const Token> text = texts.emplace_back(some_tokens(earlier + count, i));
-      for (const float logit : model.read_afresh(text, outputs)) alone.push_back(logit);
+      Stream own = model.decoder->new_stream();
+      model.read(own, text.first(earlier));
+      for (const float logit : model.read(own, text.last(count), outputs, phase)) {
+        alone.push_back(logit);
+      }
       model.read(streams[i], text.first(earlier));
-      feeds.push_back({&streams[i], text.last(count), outputs});
+      feeds.push_back({&streams[i], text.last(count), outputs, phase});
     }
     model.decoder->run(feeds);
     std::vector<float> together;
@@ -75,8 +84,21 @@ TEST_P(DecoderTest, AnEditedTextReusesItsPrefix) {
   }
 }
 
+TEST_P(DecoderTest, AnAnswerIsReusedAsAPromptOnlyWithTheSameWeights) {
+  const std::vector<Token> text = some_tokens(150, 1);
+  for (const bool is_mixed : {false, true}) {
+    SmallModel model(GetParam(), is_mixed ? two_phases : PlanRequest{});
+    Stream stream = model.decoder->new_stream();
+    model.read(stream, std::span(text).first(64));
+    model.read(stream, std::span(text).subspan(64, 64), 1, generated_phase);
+    const int64_t kept = stream.keep_prefix(text);
+    EXPECT_EQ(kept, is_mixed ? 64 : 128);
+    EXPECT_EQ(model.read(stream, std::span(text).subspan(kept)), model.read_afresh(text));
+  }
+}
+
 TEST_P(DecoderTest, GeneratingDoesNotAllocate) {
-  SmallModel model(GetParam());
+  SmallModel model(GetParam(), two_phases);
   Stream stream = model.decoder->new_stream();
   GenerationSettings settings;
   settings.sampling = {.temperature = 2, .top_k = 90, .top_p = 0.99, .repetition_penalty = 1.1};

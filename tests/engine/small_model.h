@@ -93,9 +93,10 @@ struct SmallModel {
   }
 
   // The logits of the last `outputs` tokens.
-  std::vector<float> read(Stream& stream, std::span<const Token> tokens, int64_t outputs = 1) {
+  std::vector<float> read(Stream& stream, std::span<const Token> tokens, int64_t outputs = 1,
+                          Phase phase = prompt_phase) {
     std::vector<float> all;
-    decoder->run_in_chunks({&stream, tokens, outputs}, [&](std::span<const float> logits) {
+    decoder->run_in_chunks({&stream, tokens, outputs, phase}, [&](std::span<const float> logits) {
       all.insert(all.end(), logits.begin(), logits.end());
     });
     return all;
