@@ -1,7 +1,6 @@
 #include "formats/checkpoint.h"
 
 #include <array>
-#include <utility>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -49,23 +48,35 @@ std::map<std::string, std::vector<std::string>> read_shard_index(const fs::path&
   return shards;
 }
 
-Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
+Checkpoint::Checkpoint(const fs::path& folder) {
   // The single file wins if there are both, as in transformers.
-  if (is_present(folder_ / single_weights_name)) {
-    paths_.push_back(folder_ / single_weights_name);
-    for (const TensorInfo& tensor : shards_.emplace_back(paths_.back()).tensors()) {
-      shard_by_tensor_.emplace(tensor.name, 0);
+  if (is_present(folder / single_weights_name)) {
+    add_file(folder / single_weights_name);
+  } else if (is_present(folder / shard_index_name)) {
+    paths_.push_back(folder / shard_index_name);
+    for (const auto& [shard, names] : read_shard_index(paths_.front())) {
+      add_shard(folder / shard, names);
     }
-  } else if (is_present(folder_ / shard_index_name)) {
-    paths_.push_back(folder_ / shard_index_name);
-    for (const auto& [shard, names] : read_shard_index(paths_.front())) add_shard(shard, names);
   } else {
-    fail_without_weights(folder_);
+    fail_without_weights(folder);
   }
 }
 
-void Checkpoint::add_shard(const std::string& shard, const std::vector<std::string>& names) {
-  const fs::path& path = paths_.emplace_back(folder_ / shard);
+Checkpoint Checkpoint::from_file(const fs::path& path) {
+  Checkpoint checkpoint;
+  checkpoint.add_file(path);
+  return checkpoint;
+}
+
+void Checkpoint::add_file(const fs::path& path) {
+  paths_.push_back(path);
+  for (const TensorInfo& tensor : shards_.emplace_back(path).tensors()) {
+    shard_by_tensor_.emplace(tensor.name, 0);
+  }
+}
+
+void Checkpoint::add_shard(const fs::path& path, const std::vector<std::string>& names) {
+  paths_.push_back(path);
   require(is_present(path), "{} is missing: {} puts tensor {} in it", path.native(),
           shard_index_name, names.front());
   const SafetensorsFile& file = shards_.emplace_back(path);
@@ -94,6 +105,11 @@ void Checkpoint::read_floats(std::string_view name, int64_t first_element,
   require(found != shard_by_tensor_.end(), "{} has no tensor {}", paths_.front().native(), name);
   const SafetensorsFile& shard = shards_[found->second];
   shard.read_floats(*shard.find(name), first_element, out);
+}
+
+void Checkpoint::read_bytes(const TensorInfo& tensor, int64_t first_byte,
+                            std::span<std::byte> out) const {
+  shards_[shard_by_tensor_.at(tensor.name)].file().read_at(tensor.offset + first_byte, out);
 }
 
 }  // namespace thinbit

@@ -23,7 +23,9 @@ std::map<std::string, std::vector<std::string>> read_shard_index(const std::file
 // Any number of threads may read at once.
 class Checkpoint {
  public:
-  explicit Checkpoint(std::filesystem::path folder);
+  explicit Checkpoint(const std::filesystem::path& folder);
+  // One safetensors file of any name.
+  static Checkpoint from_file(const std::filesystem::path& path);
 
   // Null if there is no such tensor.
   const TensorInfo* find(std::string_view name) const;
@@ -39,11 +41,14 @@ class Checkpoint {
   void read_floats(const TensorInfo& tensor, int64_t first_element, std::span<float> out) const {
     read_floats(tensor.name, first_element, out);
   }
+  // The bytes must lie within the tensor.
+  void read_bytes(const TensorInfo& tensor, int64_t first_byte, std::span<std::byte> out) const;
 
  private:
-  void add_shard(const std::string& shard, const std::vector<std::string>& names);
+  Checkpoint() = default;
+  void add_file(const std::filesystem::path& path);
+  void add_shard(const std::filesystem::path& path, const std::vector<std::string>& names);
 
-  std::filesystem::path folder_;
   std::vector<std::filesystem::path> paths_;
   std::vector<SafetensorsFile> shards_;
   std::map<std::string, size_t, std::less<>> shard_by_tensor_;
