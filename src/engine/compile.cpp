@@ -11,9 +11,11 @@
 namespace thinbit {
 namespace {
 
-CompiledModel import_model(const std::filesystem::path& path) {
-  const ModelSource source =
-      kind_of(path) == ModelKind::gguf ? open_gguf(path) : open_checkpoint(path);
+CompiledModel import_model(const std::filesystem::path& path, const ModelOptions& options) {
+  ModelSource source = kind_of(path) == ModelKind::gguf ? open_gguf(path) : open_checkpoint(path);
+  for (const std::string& adapter : options.adapters) {
+    source.weights = with_lora(source.weights, resolve_model(adapter, Needs::adapter));
+  }
   LanguageModel model = import_language_model(source);
   const Plan plan(model);
   const int64_t context = model.context;
@@ -45,7 +47,7 @@ CompiledModel compile(const std::string& name, const ModelOptions& options, Thre
   const bool is_fused = kind_of(path) == ModelKind::compiled;
   require(!is_fused || options.adapters.empty(),
           "{} is compiled already: merge an adapter into the model that it was made from", name);
-  CompiledModel compiled = is_fused ? read_compiled_file(path, pool) : import_model(path);
+  CompiledModel compiled = is_fused ? read_compiled_file(path, pool) : import_model(path, options);
   Graph& graph = compiled.model.graph;
 
   const auto is_f32 = [&] { return compiled.plan.uniform() == Precision{Bits::f32}; };
