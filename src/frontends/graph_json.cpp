@@ -149,7 +149,13 @@ Graph graph_from_json(const Json& nodes, const std::string& source, const Consta
       if (number < 0 || number >= std::ssize(made)) node.refuse("inputs");
       inputs.push_back(made[number]);
     }
-    Node* added = made.emplace_back(graph.add(op_in(node, open), inputs));
+    try {
+      made.push_back(graph.add(op_in(node, open), inputs));
+    } catch (const Error& error) {
+      if (std::string_view(error.what()).starts_with(source)) throw;
+      fail("{}: {}", node.source(), error.what());
+    }
+    Node* added = made.back();
     if (added->as<Input>() != nullptr || added->as<Output>() != nullptr) graph.add_root(added);
   }
   graph.tidy();

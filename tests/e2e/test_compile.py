@@ -105,7 +105,7 @@ def test_any_damage_is_found(thinbit, compiled):
         (b'"thinbit.version":"1"', b'"thinbit.version":"7"', "version 7"),
         (b'"op":"CausalConv"', b'"op":"CausalCone"', "CausalCone"),
         (b'"label":"logits"', b'"label":"digits"', "to logits"),
-        (b'"columns":72,"formats"', b'"columns":99,"formats"', "columns"),
+        (b'"columns":72,"formats"', b'"columns":99,"formats"', ".thinbit, node"),
         (b'"inputs":[1,2]', b'"inputs":[1,9]', "inputs"),
     ],
 )
