@@ -25,7 +25,8 @@ struct Block {
   template <int Bits, int Run, int Shift = 0, size_t Count>
   void bits(std::array<uint8_t, Count>& values) {
     for (uint8_t* value = values.data(); value != values.data() + Count;) {
-      const uint8_t* run = take(Run);
+      std::array<uint8_t, Run> run;  // A copy cannot alias the values, so the loop vectorizes.
+      std::memcpy(run.data(), take(Run), Run);
       for (int low = 0; low < 8; low += Bits) {
         for (int i = 0; i < Run; ++i) *value++ |= (run[i] >> low & ((1 << Bits) - 1)) << Shift;
       }
