@@ -6,9 +6,6 @@
 
 namespace thinbit {
 
-// The one tensor that belongs to the configuration.
-inline constexpr const char* rope_divisors_name = "rope_freqs.weight";
-
 // Throws if the file is no language model of a known architecture, or asks for maths that thinbit
 // lacks.
 Config gguf_config(const Gguf& gguf);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "formats/gguf_rows.h"
 #include "frontends/gguf/gguf_config.h"
+#include "frontends/gguf/gguf_keys.h"
 #include "frontends/gguf/tensor_names.h"
 #include "frontends/model_source.h"
 
