@@ -8,6 +8,7 @@
 #include "frontends/graph_json.h"
 #include "quantize/pack_constants.h"
 #include "tensor/panel.h"
+#include "text/stored_documents.h"
 
 namespace thinbit {
 namespace {
@@ -121,9 +122,8 @@ void write_compiled_file(const CompiledModel& compiled, const std::filesystem::p
                             {"plan", compiled.plan.to_json()},
                             {"graph", graph_to_json(model.graph)}};
   std::map<std::string, std::string> others = {{description_name, description.dump()}};
-  for (const char* name : {"config.json", "generation_config.json", "tokenizer.json",
-                           "tokenizer_config.json", "chat_template.jinja"}) {
-    if (auto found = compiled.documents.find(name)) others[document_prefix + std::string(name)] = found->bytes;
+  for (auto& [name, bytes] : documents_to_store(compiled.documents)) {
+    others[document_prefix + name] = std::move(bytes);
   }
   write_weights(model.graph, path, {}, others, pool);
 }

@@ -5,10 +5,12 @@ import io
 import json
 import math
 
-import gguf
 import pytest
 import sentencepiece
+from checkpoints import load
 from gguf import TokenType
+from gguf_files import convert, write_gguf
+from talker import TEMPLATE, write_talker
 from tokenizer_families import FAMILIES, FRAGMENTS, corpus, random_text
 from tokenizers import Tokenizer
 
@@ -70,19 +72,16 @@ def train(**options):
     return proto.getvalue()
 
 
+def in_full(keys):
+    return {key if "." in key else f"tokenizer.ggml.{key}": value for key, value in keys.items()}
+
+
 class Vocabulary:
-    """A GGUF file without tensors. Keys without a dot are those of tokenizer.ggml."""
+    """A GGUF file without tensors."""
 
     def __init__(self, thinbit, folder, keys):
-        self.thinbit, self.path, self.input = thinbit, folder / "vocab.gguf", folder / "input"
-        writer = gguf.GGUFWriter(self.path, "llama")
-        for key, value in keys.items():
-            if value is not None:
-                name = key if "." in key else f"tokenizer.ggml.{key}"
-                writer.add_key_value(name, value, gguf.GGUFValueType.get_type(value))
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.close()
+        self.thinbit, self.input = thinbit, folder / "input"
+        self.path = write_gguf(folder / "vocab.gguf", "llama", in_full(keys), {})
 
     def encode(self, text, *flags):
         self.input.write_bytes(text.encode())
@@ -177,13 +176,68 @@ def test_chat_templates(write):
         "tokenizer.chat_template": "{{ bos_token + messages[0].content + eos_token }}",
         "tokenizer.chat_template.tool_use": "tools",
     }
-    vocabulary = write(keys_of(tokenizer, pre="llama-bpe", **templates))
+    vocabulary = write(keys_of(tokenizer, pre="llama-bpe", padding_token_id=99999, **templates))
     messages = [{"role": "user", "content": "a</s>"}]
     result = vocabulary.chat(messages=messages)
     assert result["text"] == "<s>a</s></s>"
     ends = [tokenizer.token_to_id("<s>"), tokenizer.token_to_id("</s>")]
     assert [id for id in result["token_ids"] if id in ends] == ends
     assert vocabulary.chat(messages=messages, tools=[{"name": "a"}])["text"] == "tools"
+
+
+@pytest.fixture(scope="module")
+def talker(tmp_path_factory):
+    """A random model's folder, the keys of its tokenizer, and a function that writes it as GGUF."""
+    folder = write_talker(tmp_path_factory.mktemp("talker"), "llama")
+    keys = keys_of(Tokenizer.from_file(str(folder / "tokenizer.json")), pre="gpt-2")
+    keys |= {"tokens": keys["tokens"][:-1], "eos_token_id": None, "merges": ["#version: 0.2"]}
+    keys |= {"tokenizer.chat_template": TEMPLATE}
+    model = load(folder)
+    return folder, keys, lambda changes: convert(folder / "m.gguf", model, in_full(keys | changes))
+
+
+def answer(thinbit, model, *flags):
+    flags = ["--max-tokens", 40, "--seed", 1, "--precision", "f32", *flags]
+    return thinbit.json("run", model, "Hi", *flags)["token_ids"]
+
+
+def test_end_tokens(thinbit, talker):
+    _, keys, write = talker
+    no_end = {"tokens": ["<s>", "<other>", *keys["tokens"][2:]]}
+    ids = answer(thinbit, write(no_end))
+    end = next(id for id in ids[3:] if keys["tokens"][id] not in "<s>/u:Hia")
+    ended = ids[: ids.index(end) + 1]
+    assert len(ended) < len(ids)
+    for role in ["eos", "eot", "eom"]:
+        assert answer(thinbit, write(no_end | {f"{role}_token_id": end})) == ended
+    for spelling, expected in [("<|im_end|>", ended), ("</s>", ids)]:
+        tokens = [spelling if id == end else text for id, text in enumerate(no_end["tokens"])]
+        assert answer(thinbit, write({"tokens": tokens})) == expected
+
+
+def test_sampling_defaults(thinbit, talker):
+    folder, _, write = talker
+    greedy = answer(thinbit, write({}))
+    assert greedy == answer(thinbit, folder)
+    sampled = answer(thinbit, write({"general.sampling.temp": 2.0}))
+    assert greedy != sampled == answer(thinbit, folder, "--temperature", 2)
+    for key, value in [("top_k", 1), ("top_p", 0.0), ("min_p", 1.0)]:
+        keys = {"general.sampling.temp": 2.0, f"general.sampling.{key}": value}
+        assert answer(thinbit, write(keys)) == greedy
+    assert answer(thinbit, write({"general.sampling.penalty_repeat": 3.0})) != greedy
+
+
+def test_a_compiled_file_keeps_the_tokenizer(thinbit, talker, tmp_path):
+    folder, _, write = talker
+    compiled = tmp_path / "m.thinbit"
+    (request := tmp_path / "chat.json").write_text('{"messages": [{"role": "u", "content": "é"}]}')
+    expected = thinbit.json("tokenize", folder, "--chat", request)
+    for source in [folder, write({})]:
+        thinbit.json("compile", source, "-o", compiled)
+        assert thinbit.json("tokenize", compiled, "--chat", request) == expected
+    assert "'novel'" in thinbit.error("compile", write({"pre": "novel"}), "-o", compiled)
+    thinbit.json("compile", write({"model": "no_vocab"}), "-o", compiled)
+    assert "has no tokenizer" in thinbit.error("run", compiled, "Hi")
 
 
 SCORED = {"model": "llama", "tokens": ["<unk>", "<s>", "</s>"], "token_type": None}
@@ -201,7 +255,7 @@ SCORED = {"model": "llama", "tokens": ["<unk>", "<s>", "</s>"], "token_type": No
         ({"tokenizer.ggml.normalizer.lowercase": True}, "lowercase is not supported"),
         ({"tokens": None}, "tokens must hold from 1"),
         ({"tokens": ["a", "a", "b"]}, "the token 'a' twice"),
-        ({"tokens": ["a", "b", b"\xff"], "token_type": [1, 1, 3]}, "token 2 of"),
+        ({"tokens": [b"a", b"b", b"\xff"], "token_type": [1, 1, 3]}, "token 2 of"),
         ({"token_type": [1]}, "1 entries for 3 tokens"),
         ({"token_type": [1, 1, 7]}, "unknown type 7"),
         ({"merges": None}, "merges is missing"),
@@ -217,8 +271,6 @@ SCORED = {"model": "llama", "tokens": ["<unk>", "<s>", "</s>"], "token_type": No
 def test_faults_are_named(thinbit, write, keys, message):
     good = {"model": "gpt2", "pre": "gpt-2", "tokens": ["a", "b", "ab"], "merges": ["a b"]}
     keys = {**good, **keys}
-    if keys["tokens"]:
-        keys["tokens"] = [text if type(text) is bytes else text.encode() for text in keys["tokens"]]
     error = thinbit.error("tokenize", write(keys).path, "--text", "a")
     assert "vocab.gguf" in error
     assert message in error

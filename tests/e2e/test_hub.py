@@ -9,9 +9,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import gguf
 import huggingface_hub
 import pytest
+from gguf_files import write_gguf
 from mock_hub import MODEL, MockHub, blob_hash
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
@@ -367,15 +367,9 @@ def test_a_tag_that_names_no_one_model_is_explained(hub, user, suffix, message):
 
 
 def gguf_vocabulary(path):
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(["b", "a", "bb"])
-    writer.add_token_merges(["b b"])
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.close()
-    return path.read_bytes()
+    keys = {"model": "gpt2", "pre": "gpt-2", "tokens": ["b", "a", "bb"], "merges": ["b b"]}
+    keys = {f"tokenizer.ggml.{key}": value for key, value in keys.items()}
+    return write_gguf(path, "llama", keys, {}).read_bytes()
 
 
 @pytest.mark.parametrize("others", [{}, {"config.json": b"{}"}])

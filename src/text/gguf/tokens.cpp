@@ -89,6 +89,8 @@ std::optional<Token> GgufTokens::with_role(std::string_view role) const {
     id = usual - sentencepiece_roles.begin();
   }
   if (!id || id == -1 || id == UINT32_MAX) return std::nullopt;
+  // Fine-tuned models often name a padding token that they never added.
+  if (role == "padding" && *id >= count()) return std::nullopt;
   require(*id >= 0 && *id < count(), "{}: {} is {}, but there are {} tokens",
           header_.path().native(), key, *id, count());
   return static_cast<Token>(*id);
