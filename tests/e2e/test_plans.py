@@ -53,7 +53,7 @@ def test_generation_goes_on_from_the_state_that_the_prompts_weights_left(thinbit
         for weight in model.parameters():
             if weight.dim() == 2:
                 weight.copy_(weight.bfloat16())
-        steps = [model(ids[:, [i]], past_key_values=cache).logits[0] for i in range(256, 511)]
+        steps = [model(ids[:, [i]], cache=cache).logits[0] for i in range(256, 511)]
     expected = torch.nn.functional.cross_entropy(torch.cat(steps), ids[0, 257:]).exp().item()
 
     def perplexity(prefill, decode):
