@@ -412,6 +412,20 @@ def test_pull_takes_an_adapter(hub, user):
     assert "has no adapter_model.safetensors" in user.pull_error()
 
 
+def test_lora_takes_an_id(hub, user, small_model, tmp_path):
+    def error(adapter):
+        output = tmp_path / "m.thinbit"
+        return user.thinbit.error("compile", small_model("llama"), "--lora", adapter, "-o", output)
+
+    assert "that has a file adapter_config.json" in error(MODEL)
+    assert "takes no tag" in error(f"{MODEL}:Q4_0")
+    hub.publish({"adapter_config.json": b"[]", "adapter_model.safetensors": b"0"})
+    assert f"{hub.commit}/adapter_config.json" in error(MODEL)
+    hub.requests.clear()
+    assert f"{hub.commit}/adapter_config.json" in error(MODEL)
+    assert hub.requests == []
+
+
 def test_an_unknown_model_is_explained(user):
     assert "owner/typo is neither a local folder nor a model" in user.pull_error("owner/typo")
     assert not user.home.exists()
