@@ -30,3 +30,5 @@ endif()
 
 add_executable(copy_as_floats tools/copy_as_floats.cpp)
 target_link_libraries(copy_as_floats thinbit_frontends)
+
+add_subdirectory(fuzz)

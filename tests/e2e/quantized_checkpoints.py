@@ -88,9 +88,8 @@ def write_gptq(folder, kind="llama", **settings):
         if own.get("desc_act"):
             groups = random.permutation(groups)
         rounded = round_to_groups(linear, own["bits"], groups, own["sym"], random)
-        packed[name] = pack_gptq(
-            *rounded, groups, own["bits"], own.get("checkpoint_format", "gptq")
-        )
+        version = own.get("checkpoint_format", "gptq")
+        packed[name] = pack_gptq(*rounded, groups, own["bits"], version)
     return save_packed(folder, model, packed, config)
 
 

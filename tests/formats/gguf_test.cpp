@@ -4,37 +4,14 @@
 
 #include "formats/gguf_rows.h"
 #include "support/errors.h"
+#include "support/gguf_bytes.h"
 #include "support/scratch.h"
 
 namespace thinbit {
 namespace {
 
+using namespace gguf_bytes;
 using testing::ElementsAre;
-
-template <class T>
-std::string bytes_of(T value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-std::string u32(uint32_t value) { return bytes_of(value); }
-std::string u64(uint64_t value) { return bytes_of(value); }
-std::string text(const std::string& value) { return u64(value.size()) + value; }
-
-std::string key(const std::string& name, uint32_t type, const std::string& value) {
-  return text(name) + u32(type) + value;
-}
-
-std::string matrix(const std::string& name, uint64_t rows, uint64_t inputs, uint32_t type,
-                   uint64_t offset) {
-  return text(name) + u32(2) + u64(inputs) + u64(rows) + u32(type) + u64(offset);
-}
-
-std::string file_of(const std::vector<std::string>& keys, const std::vector<std::string>& tensors,
-                    size_t data_bytes = 0) {
-  std::string bytes = "GGUF" + u32(3) + u64(tensors.size()) + u64(keys.size());
-  for (const std::string& entry : keys) bytes += entry;
-  for (const std::string& entry : tensors) bytes += entry;
-  return bytes + std::string(-bytes.size() % 32 + data_bytes, '\1');
-}
 
 constexpr uint32_t f32 = 0;
 constexpr uint32_t q4_0 = 2;
