@@ -148,8 +148,8 @@ bool ModelBuilder::head_is_tied(bool by_default) const {
   const std::optional<StoredTensor> table = weights_->find(embedding_name);
   if (!head || !table) return flag(true);
   if (!flag(by_default) || head->shape != table->shape) return false;
-  // An adapter may have changed only a few tokens of one of them.
-  if (!head->format || !table->format) return false;
+  // Rows without a format are an adapter's, which may have changed only a few tokens.
+  if (!head->format || head->format != table->format) return false;
   // Both are stored. As in transformers, a head that was trained apart wins over the flag. Training
   // moves every row of a head, so a sample tells.
   constexpr int64_t samples = 64;
