@@ -32,7 +32,7 @@ struct Tile {
 inline constexpr int64_t sum_stride = channel_unit;
 
 // A stream of weights from memory is fetched this far ahead.
-inline constexpr int64_t prefetch_bytes = 4096;
+inline constexpr int64_t prefetch_bytes = 8192;
 
 template <class Isa, class Codec, int Rows, int Panels, bool Streaming>
 class TileBody {
@@ -98,11 +98,11 @@ class TileBody {
     return S::splat_word(rows_[row] + offset_ + ahead);
   }
 
-  // Several panels are several streams, so they fetch the next panels, in one stream, into L2.
+  // Several panels are several streams, so they fetch the next panels, in one stream.
   THINBIT_INLINE void prefetch() {
     THINBIT_UNROLL
     for (int64_t line = 0; line < Panels * Codec::block_bytes; line += chunk_bytes) {
-      __builtin_prefetch(ahead_ + line, 0, Panels == 1 ? 3 : 2);
+      __builtin_prefetch(ahead_ + line);
     }
     ahead_ += Panels * Codec::block_bytes;
   }

@@ -36,7 +36,7 @@ struct WideningCodec : WideCodec<Isa> {
   static constexpr int64_t block_bytes = Bytes::block_bytes;
   // More rows are bound by the arithmetic, and one panel would wait for its chain of sums.
   static constexpr int streaming_rows = 2;
-  static constexpr int streaming_panels = Isa::float_panels;
+  static constexpr int streaming_panels = Isa::float_panels < 2 ? 2 : Isa::float_panels;
 
   THINBIT_INLINE static Words decode(const std::byte* block, int64_t vector, int step) {
     constexpr int parts = 4 / per_word;
