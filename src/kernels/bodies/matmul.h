@@ -53,9 +53,10 @@ class MatmulBody {
       stream<Codec>(layout, tile, count, scratch);
       finish(matmul, sums, rows, channel);
     } else if constexpr (Codec::is_integer) {
-      Upcoming next_strip = strip_after(layout, tile, count);
+      constexpr int64_t panels = tile_panels<Isa, Codec, false>;
+      Upcoming next_strip = strip_after(layout, tile, count, panels);
       tile.upcoming = &next_strip;
-      scratch = FactorExpander<Isa>::run(layout, tile, strip_panels, Isa::integer_panels, scratch);
+      scratch = FactorExpander<Isa>::run(layout, tile, strip_panels, panels, scratch);
       with_unpacked<Isa, Codec>(layout.format, [&]<class Unpacked>(Unpacked) {
         if constexpr (Unpacked::block_bytes != Codec::block_bytes ||
                       Unpacked::block_inputs != Codec::block_inputs || Unpacked::is_paired) {
@@ -83,10 +84,10 @@ class MatmulBody {
 
   // Past the last strip this is other memory, or none; a prefetch never faults.
   THINBIT_INLINE static Upcoming strip_after(const PanelLayout& layout, const Tile& tile,
-                                             int64_t rows) {
+                                             int64_t rows, int64_t panels) {
     const int64_t bytes = strip_panels * layout.panel_bytes;
     const int64_t tiles =
-        (rows + Isa::tile_rows - 1) / Isa::tile_rows * strip_panels / Isa::integer_panels;
+        (rows + Isa::tile_rows - 1) / Isa::tile_rows * strip_panels / panels;
     const std::byte* const next = tile.weights - layout.codes_offset + bytes;
     return {next, next + bytes, bytes / (tiles * layout.groups)};
   }

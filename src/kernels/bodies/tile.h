@@ -235,7 +235,7 @@ class TileBody {
 // How many panels a tile has. Streaming suits weights that are read once.
 template <class Isa, class Codec, bool Streaming>
 inline constexpr int tile_panels = Streaming           ? Codec::streaming_panels
-                                   : Codec::is_integer ? Isa::integer_panels
+                                   : Codec::inputs_per_word == 4 ? Isa::integer_panels
                                                        : Isa::float_panels;
 
 // Fills tile.sums for `rows` rows, at most `Rows`, and at least `channels` channels.
