@@ -18,6 +18,7 @@ namespace {
 constexpr const char* version_key = "thinbit.version";
 constexpr int64_t checksum_bytes = sizeof(uint64_t);
 constexpr int64_t piece_bytes = 1 << 20;
+constexpr int64_t huge_page_bytes = 2 << 20;
 
 std::vector<TensorInfo> with_checksum(const ModelFileWriter::Sizes& sizes) {
   std::vector<TensorInfo> tensors;
@@ -67,11 +68,31 @@ std::optional<std::span<const std::byte>> ModelFile::find(std::string_view name)
 
 ModelFileWriter::ModelFileWriter(const std::filesystem::path& path, const Sizes& tensors,
                                  Metadata metadata)
-    : writer_(path, with_checksum(tensors), with_version(std::move(metadata))) {}
+    : writer_(path, with_checksum(tensors), with_version(std::move(metadata))),
+      zeros_(huge_page_bytes),
+      is_started_(size() / huge_page_bytes) {}
+
+int64_t ModelFileWriter::size() const { return writer_.tensors().back().offset + checksum_bytes; }
+
+// Linux caches a file in pieces as large as its writes. One write for each whole huge page, before
+// the small ones, makes the file nearly three times as fast to map.
+void ModelFileWriter::write(size_t index, int64_t byte_offset, std::span<const std::byte> bytes) {
+  const int64_t first = writer_.tensors().at(index).offset + byte_offset;
+  const int64_t end =
+      std::min(divide_up(first + std::ssize(bytes), huge_page_bytes), std::ssize(is_started_));
+  const int64_t after_header = divide_up(writer_.tensors().front().offset, huge_page_bytes);
+  for (int64_t page = std::max(first / huge_page_bytes, after_header); page < end; ++page) {
+    const std::scoped_lock lock(mutex_);
+    if (is_started_[page]) continue;
+    writer_.partial().write_at(page * huge_page_bytes, {zeros_.data(), huge_page_bytes});
+    is_started_[page] = true;
+  }
+  writer_.write(index, byte_offset, bytes);
+}
 
 void ModelFileWriter::commit(ThreadPool& pool) {
   const File& partial = writer_.partial();
-  partial.resize(writer_.tensors().back().offset + checksum_bytes);
+  partial.resize(size());
   const uint64_t checksum = model_file_checksum(MappedFile(partial).bytes(), pool);
   write(writer_.tensors().size() - 1, 0, std::as_bytes(std::span(&checksum, 1)));
   writer_.commit();

@@ -2,6 +2,7 @@
 // tensors, with a version and a checksum. docs/file-format.md describes it.
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <span>
 
@@ -36,13 +37,16 @@ class ModelFileWriter {
   ModelFileWriter(const std::filesystem::path& path, const Sizes& tensors, Metadata metadata);
 
   // As in SafetensorsWriter.
-  void write(size_t index, int64_t byte_offset, std::span<const std::byte> bytes) {
-    writer_.write(index, byte_offset, bytes);
-  }
+  void write(size_t index, int64_t byte_offset, std::span<const std::byte> bytes);
   void commit(ThreadPool& pool);
 
  private:
+  int64_t size() const;
+
   SafetensorsWriter writer_;
+  std::vector<std::byte> zeros_;
+  std::mutex mutex_;
+  std::vector<bool> is_started_;  // For each huge page.
 };
 
 // Of all a file's bytes but the last eight, which hold it.
