@@ -90,7 +90,7 @@ def test_ids_that_do_not_fit(thinbit, small_model, tmp_path, ids, words):
 
 
 @pytest.mark.parametrize(
-    "option", [["--precision", "int5"], ["--threads", 0], ["--context", 0], ["--repeat", 0]]
+    "option", [["--precision", "int9"], ["--threads", 0], ["--context", 0], ["--repeat", 0]]
 )
 def test_wrong_usage(thinbit, small_model, option):
     assert option[0] in thinbit.error("bench", small_model("llama"), *option, status=2)
