@@ -25,7 +25,7 @@ void add_precision(CLI::App& verb, const std::string& name, const std::string& d
 
 void add_plan_options(CLI::App& verb, PlanRequest& plan) {
   add_precision(verb, "--precision",
-                "f32, bf16, int8, int6, int5 or int4; by default as stored if the model is "
+                "f32, bf16, int8, int6 to int1, or ternary; by default as stored if the model is "
                 "quantized, and otherwise int8",
                 plan.precision);
   add_precision(verb, "--prefill", "The precision for prompts", plan.by_phase[prompt_phase]);

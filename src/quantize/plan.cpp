@@ -40,7 +40,7 @@ std::vector<PlanEntry> Plan::weight_parts() const {
 
 void Plan::set_phase(Phase phase, Precision precision) {
   // The errors of the embedding and the head reach the logits undamped.
-  const bool is_low = precision.weights == Bits::int4 || precision.weights == Bits::int5;
+  const bool is_low = precision.weights > Bits::int6 && precision.weights != Bits::stored;
   for (auto& [key, value] : parts_) {
     if (key.part < PlanPart::embedding) {
       if (static_cast<int>(key.part) % phase_count == phase) value = precision;

@@ -22,6 +22,10 @@ constexpr auto choices = std::to_array<Choice>({
     {"int5", "INT5", {Encoding::int5, 64, true}},
     // At four bits, a rotation costs the weights more accuracy than it wins for the inputs.
     {"int4", "INT4", {Encoding::normal4, 64, false}},
+    {"int3", "INT3", {Encoding::normal3, 64, false}},
+    {"int2", "INT2", {Encoding::normal2, 64, false}},
+    {"ternary", "TERNARY", {Encoding::ternary, 128, false}},
+    {"int1", "INT1", {Encoding::sign1, 128, false}},
     // For rows that have no stored format.
     {"stored", "STORED", {Encoding::int8, 128, true}},
 });
@@ -32,6 +36,7 @@ std::optional<WeightFormat> kept_format(Bits bits, const Packing& stored, Phase 
   if (bits == Bits::stored) return stored[phase];
   const WeightFormat& wanted = choice_of(bits).format;
   for (const WeightFormat& format : {stored[phase], stored.front(), stored.back()}) {
+    if (bits == Bits::ternary && format.encoding != Encoding::ternary) continue;
     if (format.is_integer() && format.traits().bits == wanted.traits().bits) return format;
   }
   return std::nullopt;

@@ -9,7 +9,7 @@
 
 namespace thinbit {
 
-enum class Bits : uint8_t { f32, bf16, int8, int6, int5, int4, stored };
+enum class Bits : uint8_t { f32, bf16, int8, int6, int5, int4, int3, int2, ternary, int1, stored };
 
 struct Precision {
   // Takes a plan's name, such as A_BF16_W_INT4, or a short one, such as int4, which has int8

@@ -35,7 +35,8 @@ ChannelPacker::ChannelPacker(const PanelLayout& layout) : layout_(layout) {
   const EncodingTraits& traits = layout.format.traits();
   const int codes = code_count(traits);
   top_level_ = static_cast<float>(level_of(traits, codes - 1));
-  for (int cell = 0, code = 0; cell < cell_count; ++cell) {
+  int code = layout.format.encoding == Encoding::ternary ? 1 : 0;
+  for (int cell = 0; cell < cell_count; ++cell) {
     const int twice_start = cell - cell_count / 2;
     while (code + 1 < codes && level_of(traits, code) + level_of(traits, code + 1) <= twice_start) {
       ++code;
@@ -44,7 +45,13 @@ ChannelPacker::ChannelPacker(const PanelLayout& layout) : layout_(layout) {
     nearest_code_[cell] = static_cast<uint8_t>(code);
   }
   // The fewer the levels, the more it pays to clip the largest weight or to leave room above it.
-  if (codes <= 16) {
+  if (codes == 2) {
+    stretches_ = {1};
+  } else if (layout.format.encoding == Encoding::ternary) {
+    stretches_ = {1, 1.4F, 1.7F, 2, 2.4F, 2.9F, 3.6F};
+  } else if (codes <= 8) {
+    stretches_ = {1.15F, -1.15F, 1.35F, -1.35F, 1.6F, -1.6F, 1.9F, -1.9F, 2.3F, -2.3F};
+  } else if (codes <= 16) {
     stretches_ = {1.08F, -1.08F, 1.17F, -1.17F, 1.26F, -1.26F, 1.36F, -1.36F, 1, -1};
   } else if (codes <= 128) {
     stretches_ = {1, 1.02F, 1.04F, -1.03F};

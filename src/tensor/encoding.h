@@ -19,8 +19,13 @@ enum class Encoding : uint8_t {
   int4,
   int3,
   int2,
-  normal4,     // A code indexes normal4_levels. Within half_group_norm.
-  nonlinear4,  // A code indexes nonlinear4_levels.
+  ternary,  // As int2, without the level -2.
+  // For the rest, a code indexes the table of that name.
+  normal4,  // Within half_group_norm.
+  nonlinear4,
+  normal3,
+  normal2,
+  sign1,
 };
 
 using LevelTable = std::array<int8_t, 16>;
@@ -28,6 +33,9 @@ using LevelTable = std::array<int8_t, 16>;
 // Fitted by Lloyd's method to groups of 64 normal values, with a scale of either sign.
 inline constexpr LevelTable normal4_levels = {-63, -49, -38, -29, -22, -16, -10, -4,
                                               1,   6,   12,  17,  24,  31,  40,  53};
+inline constexpr LevelTable normal3_levels = {-32, -21, -12, -5, 1, 8, 16, 25};
+inline constexpr LevelTable normal2_levels = {-16, -6, 3, 12};
+inline constexpr LevelTable sign1_levels = {-1, 1};
 // Those of GGUF's IQ4_NL and IQ4_XS.
 inline constexpr LevelTable nonlinear4_levels = {-127, -104, -83, -65, -49, -35, -22, -10,
                                                  1,    13,   25,  38,  53,  69,  89,  113};
@@ -59,8 +67,12 @@ inline constexpr auto encodings = std::to_array<EncodingTraits>({
     {"int4", 4, 8, 128},
     {"int3", 3, 4, 128},
     {"int2", 2, 2, 128},
+    {"ternary", 2, 2, 128},
     {"normal4", 4, 64, 128, &normal4_levels, true},
     {"nonlinear4", 4, 128, 128, &nonlinear4_levels},
+    {"normal3", 3, 32, 64, &normal3_levels},
+    {"normal2", 2, 16, 128, &normal2_levels},
+    {"sign1", 1, 2, 128, &sign1_levels},
 });
 
 constexpr const EncodingTraits& traits_of(Encoding encoding) {
@@ -69,7 +81,7 @@ constexpr const EncodingTraits& traits_of(Encoding encoding) {
 
 // Levels ascend with their codes.
 constexpr int code_count(const EncodingTraits& traits) {
-  return traits.table != nullptr ? static_cast<int>(traits.table->size()) : 2 * traits.reach;
+  return traits.table != nullptr ? 1 << traits.bits : 2 * traits.reach;
 }
 constexpr int level_of(const EncodingTraits& traits, int code) {
   return traits.table != nullptr ? (*traits.table)[code] : code - traits.reach;

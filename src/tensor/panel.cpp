@@ -59,7 +59,7 @@ struct Channel {
   Column coarse(PanelLayout::FactorTable table) const {
     return column(format.coarse_type(), table.coarse);
   }
-  Column fine_scales() const { return column(format.fine_type(), layout.scales.fine); }
+  Column fine(PanelLayout::FactorTable table) const { return column(format.fine_type(), table.fine); }
   Column fine_offsets() const {
     return column(format.offsets == Offsets::minimum ? format.fine_type() : DType::u8,
                   layout.offsets.fine);
@@ -69,7 +69,7 @@ struct Channel {
   template <class Row, class Visit>
   void each_table(Row& row, Visit visit) const {
     visit(coarse(layout.scales), row.scales.coarse);
-    visit(fine_scales(), row.scales.fine);
+    visit(fine(layout.scales), row.scales.fine);
     visit(coarse(layout.offsets), row.offsets.coarse);
     visit(fine_offsets(), row.offsets.fine);
   }
@@ -164,19 +164,23 @@ void load_channel(const PanelLayout& layout, const std::byte* matrix, int64_t ch
       weights[input] = load_number(type, matrix + at);
     });
   }
-  const auto coarse = [&](PanelLayout::FactorTable table, int64_t group) {
-    if (format.coarse_count(layout.groups) == 0) return 1.0F;
-    return place.coarse(table).read(matrix, format.coarse_index(group));
+  const auto factor = [&](PanelLayout::FactorTable table, int64_t group) {
+    float product = 1;
+    if (format.coarse_count(layout.groups) > 0) {
+      product = place.coarse(table).read(matrix, format.coarse_index(group));
+    }
+    if (format.fine_count(layout.groups) > 0) product *= place.fine(table).read(matrix, group);
+    return product;
   };
   for (int64_t group = 0; group < layout.groups; ++group) {
     const int64_t first = group * format.group;
     std::array<uint8_t, max_group> codes{};
     place.load_codes(matrix, first, std::span(codes).first(format.group));
-    float offset = format.offsets == Offsets::none ? 0 : place.fine_offsets().read(matrix, group);
-    if (format.offsets == Offsets::minimum) offset *= coarse(layout.offsets, group);
-    const float scale = coarse(layout.scales, group) * place.fine_scales().read(matrix, group);
+    float offset = 0;
+    if (format.offsets == Offsets::minimum) offset = factor(layout.offsets, group);
+    if (format.offsets == Offsets::zero_point) offset = place.fine_offsets().read(matrix, group);
     std::array<float, max_group> values;
-    dequantize_group(format, codes.data(), scale, offset, values.data());
+    dequantize_group(format, codes.data(), factor(layout.scales, group), offset, values.data());
     std::copy_n(values.data(), std::min<int64_t>(format.group, layout.inputs - first),
                 weights + first);
   }

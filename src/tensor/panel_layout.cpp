@@ -33,7 +33,7 @@ PanelLayout::PanelLayout(WeightFormat weight_format, int64_t input_count)
     };
     const auto take_factors = [&] {
       return FactorTable{take(format.coarse_count(groups), format.coarse_type()),
-                         take(groups, format.fine_type())};
+                         take(format.fine_count(groups), format.fine_type())};
     };
     scales = take_factors();
     if (format.offsets == Offsets::minimum) offsets = take_factors();

@@ -13,7 +13,7 @@ constexpr std::array<float, max_group> make_signs() {
 }
 
 // In the order of the enumerators. Model files hold these words.
-constexpr std::array scale_words = {"", " two-level", " bf16-scales", " f32-scales"};
+constexpr std::array scale_words = {"", " two-level", " bf16-scales", " f32-scales", " channel-scales"};
 constexpr std::array offset_words = {"", " minimum", " zero-point"};
 constexpr std::array activation_words = {"", " bf16-inputs"};
 
@@ -39,7 +39,7 @@ Arithmetic WeightFormat::arithmetic() const {
 }
 
 DType WeightFormat::fine_type() const {
-  constexpr std::array types = {DType::f16, DType::i8, DType::bf16, DType::f32};
+  constexpr std::array types = {DType::f16, DType::i8, DType::bf16, DType::f32, DType::f32};
   return types[static_cast<size_t>(scales)];
 }
 

@@ -21,6 +21,7 @@ enum class Scales : uint8_t {
   two_level,  // An f16 for each two_level_span inputs, and a signed byte for the group.
   bf16,       // These two have only the fine factor.
   f32,
+  channel,  // Only the coarse factor, an f32 for the channel.
 };
 
 // Only uniform encodings have offsets.
@@ -53,15 +54,16 @@ struct WeightFormat {
   bool is_integer() const { return traits().reach > 0; }
   Arithmetic arithmetic() const;
 
-  DType coarse_type() const { return scales == Scales::f16 ? DType::f32 : DType::f16; }
+  DType coarse_type() const { return scales == Scales::two_level ? DType::f16 : DType::f32; }
   DType fine_type() const;
   // Which coarse factor a group has, and how many there are for so many groups.
   int64_t coarse_index(int64_t group_index) const {
     return scales == Scales::two_level ? group_index * group / two_level_span : 0;
   }
   int64_t coarse_count(int64_t groups) const {
-    return scales == Scales::f16 || scales == Scales::two_level ? coarse_index(groups - 1) + 1 : 0;
+    return scales == Scales::bf16 || scales == Scales::f32 ? 0 : coarse_index(groups - 1) + 1;
   }
+  int64_t fine_count(int64_t groups) const { return scales == Scales::channel ? 0 : groups; }
 
   // The same format with the default activations.
   WeightFormat storage() const;

@@ -35,8 +35,8 @@ void hadamard(std::span<float> values) {
 }
 
 float factor_of(const Factors& factors, int64_t group, const WeightFormat& format) {
-  if (factors.coarse.empty()) return factors.fine[group];
-  return factors.coarse[format.coarse_index(group)] * factors.fine[group];
+  return (factors.coarse.empty() ? 1 : factors.coarse[format.coarse_index(group)]) *
+         (factors.fine.empty() ? 1 : factors.fine[group]);
 }
 
 }  // namespace
@@ -48,17 +48,17 @@ void WeightRow::reset(const WeightFormat& row_format, int64_t input_count) {
   const int64_t groups = divide_up(inputs, format.group);
   codes.assign(groups * format.group, 0);
   scales.coarse.assign(format.coarse_count(groups), 1);
-  scales.fine.resize(groups);
+  scales.fine.resize(format.fine_count(groups));
   offsets.coarse.assign(format.offsets == Offsets::minimum ? scales.coarse.size() : 0, 1);
-  offsets.fine.resize(format.offsets == Offsets::none ? 0 : groups);
+  offsets.fine.resize(format.offsets == Offsets::zero_point ? groups : format.offsets == Offsets::minimum ? scales.fine.size() : 0);
 }
 
 std::span<float> WeightRow::to_floats() {
   if (!format.is_integer()) return values;
   values.resize(codes.size());
-  for (int64_t group = 0; group < std::ssize(scales.fine); ++group) {
+  for (int64_t group = 0; group < std::ssize(codes) / format.group; ++group) {
     dequantize_group(format, &codes[group * format.group], factor_of(scales, group, format),
-                     offsets.fine.empty() ? 0 : factor_of(offsets, group, format),
+                     factor_of(offsets, group, format),
                      &values[group * format.group]);
   }
   reset({Encoding::f32}, inputs);

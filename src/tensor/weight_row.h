@@ -12,8 +12,8 @@ namespace thinbit {
 
 // Storing rounds these to the types that the format has for them.
 struct Factors {
-  std::vector<float> coarse;  // One for Scales::f16, one for each span for two_level, or none.
-  std::vector<float> fine;    // One for each group.
+  std::vector<float> coarse;  // One for the channel, one for each span of two_level, or none.
+  std::vector<float> fine;    // One for each group, or none.
 };
 
 struct WeightRow {

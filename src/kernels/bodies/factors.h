@@ -76,6 +76,10 @@ class FactorExpander {
         return each_number<uint16_t>(fine, 0, groups, [&](int64_t group, int64_t lane, auto bits) {
           take(group, lane, coarse[lane / lanes] * Isa::load_f16(&bits));
         });
+      case Scales::channel:
+        return each_number<float>(panel + table.coarse, 0, 1, [&](int64_t, int64_t lane, Floats x) {
+          for (int64_t group = 0; group < groups; ++group) take(group, lane, x);
+        });
       case Scales::two_level:
         for (int64_t span = 0, begin = 0, count = two_level_span / layout.format.group;
              begin < groups; ++span, begin += count) {

@@ -19,9 +19,10 @@ THINBIT_INLINE void with_float_codec(Encoding encoding, Body body) {
 
 template <class Isa, size_t Index = 0, class Body>
 THINBIT_INLINE void with_codec(const WeightFormat& format, Body body) {
-  constexpr auto kind = static_cast<Encoding>(Index);
+  constexpr auto listed = static_cast<Encoding>(Index);
+  constexpr auto kind = listed == Encoding::ternary ? Encoding::int2 : listed;
   if constexpr (Index + 1 < std::tuple_size_v<decltype(encodings)>) {
-    if (format.encoding != kind) return with_codec<Isa, Index + 1>(format, body);
+    if (format.encoding != listed) return with_codec<Isa, Index + 1>(format, body);
   }
   if constexpr (kind == Encoding::f16) {
     body(F16Codec<Isa>{});
