@@ -26,8 +26,8 @@ void compile_to_file(const CompileArguments& arguments) {
   if (arguments.json) {
     print_json({{"path", arguments.output}, {"file_bytes", bytes}, {"bits_per_weight", bits}});
   } else {
-    print_text(fmt::format("{}: {}, {:.2f} bits a weight\n", arguments.output, format_bytes(bytes),
-                           bits));
+    print_text(
+        fmt::format("{}: {}, {:.2f} bits a weight\n", arguments.output, format_bytes(bytes), bits));
   }
 }
 

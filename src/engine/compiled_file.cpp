@@ -98,8 +98,8 @@ CompiledModel read_compiled_file(const std::filesystem::path& path, ThreadPool& 
   Json json = parse_json_object(as_text(*text), source);
 
   LanguageModel model;
-  model.graph = graph_from_json(json["graph"], source,
-                                [&](const Constant& constant) { return reader_of(constant, file); });
+  model.graph = graph_from_json(
+      json["graph"], source, [&](const Constant& constant) { return reader_of(constant, file); });
   const PlanRequest request{.entries = read_entries(json["plan"], source + ", plan")};
   const Config description = Config::from_json(std::move(json), source);
   model.architecture = description.text("architecture");
@@ -115,12 +115,10 @@ CompiledModel read_compiled_file(const std::filesystem::path& path, ThreadPool& 
 void write_compiled_file(const CompiledModel& compiled, const std::filesystem::path& path,
                          ThreadPool& pool) {
   const LanguageModel& model = compiled.model;
-  const Json description = {{"architecture", model.architecture},
-                            {"parameters", model.parameters},
-                            {"max_context", model.context},
-                            {"context", compiled.context},
-                            {"plan", compiled.plan.to_json()},
-                            {"graph", graph_to_json(model.graph)}};
+  const Json description = {
+      {"architecture", model.architecture}, {"parameters", model.parameters},
+      {"max_context", model.context},       {"context", compiled.context},
+      {"plan", compiled.plan.to_json()},    {"graph", graph_to_json(model.graph)}};
   std::map<std::string, std::string> others = {{description_name, description.dump()}};
   for (auto& [name, bytes] : documents_to_store(compiled.documents)) {
     others[document_prefix + name] = std::move(bytes);
@@ -147,7 +145,8 @@ void write_weights(const Graph& graph, const std::filesystem::path& path, const 
     progress.update(done += std::ssize(bytes));
   });
   size_t index = tensors.size();
-  for (const auto& [name, bytes] : others) writer.write(index++, 0, std::as_bytes(std::span(bytes)));
+  for (const auto& [name, bytes] : others)
+    writer.write(index++, 0, std::as_bytes(std::span(bytes)));
   writer.commit(pool);
 }
 

@@ -120,18 +120,19 @@ void Plan::add_entries(std::span<const PlanEntry> entries) {
 }
 
 // Drops this part's entries if new ones are given, and returns the step between those, or 0. The
-// entries of group_cache are the first positions of their steps, and those of single_cache the last.
+// entries of group_cache are the first positions of their steps, and those of single_cache the
+// last.
 int64_t Plan::replace_cache(PlanPart part, const std::map<Key, const PlanEntry*>& given) {
   int64_t step = 0;
   int64_t count = part == PlanPart::single_cache ? 1 : 0;
   const int64_t shift = count;
   for (const auto& [key, entry] : given) {
     if (key.part != part) continue;
-    if (count == shift) std::erase_if(parts_, [&](const auto& old) { return old.first.part == part; });
+    if (count == shift)
+      std::erase_if(parts_, [&](const auto& old) { return old.first.part == part; });
     if (count == 1) step = key.index + shift;
-    require(key.index + shift == count * step,
-            "{}: {} {} breaks the even steps, which lead to {}", entry->place, part_name(part),
-            key.index, count * step - shift);
+    require(key.index + shift == count * step, "{}: {} {} breaks the even steps, which lead to {}",
+            entry->place, part_name(part), key.index, count * step - shift);
     require(shift == 1 || step <= max_group_tokens, "{}: a group has at most {} tokens",
             entry->place, max_group_tokens);
     ++count;

@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,3 +133,16 @@ def test_a_damaged_entry_of_the_cache_is_built_again(thinbit, talker, tmp_path):
     entry.write_bytes(data[:-5000] + bytes(4000) + data[-1000:])
     assert np.array_equal(thinbit.logits(talker, ids, env=env), expected)
     assert entry.read_bytes() == data
+
+
+# Each file has the format version that starts its name. Neither it nor its figure may change.
+@pytest.mark.parametrize(
+    ("name", "perplexity"), [("1-lfm2", 456.2540), ("1-gemma3_text", 365.7552)]
+)
+def test_a_released_file_opens_whole(thinbit, name, perplexity):
+    path = Path(__file__).with_name("released") / f"{name}.thinbit"
+    arguments = ["eval", path, "--text", Path(__file__).with_name("prose.txt"), "--chunks", 1]
+    exact = thinbit.json(*arguments, "--precision", "f32")["perplexity"]
+    assert exact == pytest.approx(perplexity, 1e-5)
+    assert thinbit.json(*arguments)["perplexity"] == pytest.approx(perplexity, 0.01)
+    assert thinbit.json("run", path, "Hi", "--max-tokens", 1)["prompt_tokens"] == len("_u:Hi_a:")

@@ -57,7 +57,7 @@ inline WeightRow float_row(std::span<const float> values) {
 inline WeightRow random_row(const WeightFormat& format, int64_t inputs, uint32_t seed) {
   std::minstd_rand random(seed + 1);
   const auto from = [&](int least, int most) {
-    return static_cast<float>(std::uniform_int_distribution(least, most)(random));
+    return static_cast<float>(least + static_cast<int>(random() % (most - least + 1)));
   };
   WeightRow row;
   row.reset(format, inputs);
@@ -73,7 +73,10 @@ inline WeightRow random_row(const WeightFormat& format, int64_t inputs, uint32_t
   }
   for (Factors* factors : {&row.scales, &row.offsets}) {
     for (float& factor : factors->coarse) factor = from(64, 255) / 4096;
-    for (float& factor : factors->fine) factor = from(32, 127) * (from(0, 1) * 2 - 1);
+    for (float& factor : factors->fine) {
+      factor = from(32, 127);
+      if (from(0, 1) > 0) factor = -factor;
+    }
   }
   if (format.offsets == Offsets::zero_point) {
     for (float& zero : row.offsets.fine) zero = from(0, codes - 1);

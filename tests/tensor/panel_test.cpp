@@ -33,6 +33,32 @@ TEST(Panel, EveryFormatGivesBackEveryChannelOfAPanel) {
   }
 }
 
+// Files hold these bytes, so the hashes must never change.
+TEST(Panel, TheLayoutIsThatOfReleasedFiles) {
+  const std::vector<std::pair<const char*, uint32_t>> hashes = {
+      {"f32", 3742505846},
+      {"f16", 2988675152},
+      {"bf16", 920335158},
+      {"int8 g128 f32-scales", 942345636},
+      {"int7 g64", 2289052865},
+      {"int6 g16 two-level", 3784205572},
+      {"int5 g32 minimum", 3220529209},
+      {"int4 g32 two-level minimum", 1174224305},
+      {"int3 g16 bf16-scales zero-point", 2111249724},
+      {"int2 g64 zero-point", 3232221857},
+      {"nonlinear4 g32 two-level", 382678238}};
+  for (const auto& [name, expected] : hashes) {
+    const PanelLayout layout(WeightFormat::named(name), 300);
+    std::vector<std::byte> matrix(layout.matrix_bytes(20));
+    for (int channel = 0; channel < 20; ++channel) {
+      store_channel(layout, random_row(layout.format, 300, channel), channel, matrix.data());
+    }
+    uint32_t hash = 0;
+    for (const std::byte byte : matrix) hash = hash * 31 + static_cast<uint32_t>(byte);
+    EXPECT_EQ(hash, expected) << name;
+  }
+}
+
 TEST(WeightFormat, ANameReadsBack) {
   for (const WeightFormat& format : all_formats()) {
     EXPECT_EQ(WeightFormat::named(format.name()), format) << format.name();

@@ -36,12 +36,11 @@ class FactorExpander {
           S::store(scale(group, lane) + width, S::load(scale(group, lane)) * reach + least);
         });
       } else if (layout.format.offsets == Offsets::zero_point) {
-        each_number<uint8_t>(
-            panel + layout.offsets.fine, 0, layout.groups,
-            [=](int64_t group, int64_t lane, auto zero) {
-              S::store(scale(group, lane) + width,
-                       S::load(scale(group, lane)) * (reach - S::to_floats(zero)));
-            });
+        each_number<uint8_t>(panel + layout.offsets.fine, 0, layout.groups,
+                             [=](int64_t group, int64_t lane, auto zero) {
+                               S::store(scale(group, lane) + width,
+                                        S::load(scale(group, lane)) * (reach - S::to_floats(zero)));
+                             });
       }
     }
     return reinterpret_cast<std::byte*>(factors + panels * tile.panel_factors);
@@ -79,9 +78,10 @@ class FactorExpander {
       case Scales::two_level:
         for (int64_t span = 0, begin = 0, count = two_level_span / layout.format.group;
              begin < groups; ++span, begin += count) {
-          each_number<uint16_t>(
-              panel + table.coarse, span, span + 1,
-              [&](int64_t, int64_t lane, auto bits) { coarse[lane / lanes] = Isa::load_f16(&bits); });
+          each_number<uint16_t>(panel + table.coarse, span, span + 1,
+                                [&](int64_t, int64_t lane, auto bits) {
+                                  coarse[lane / lanes] = Isa::load_f16(&bits);
+                                });
           each_number<int8_t>(fine, begin, S::least(begin + count, groups),
                               [&](int64_t group, int64_t lane, auto bytes) {
                                 take(group, lane, coarse[lane / lanes] * S::to_floats(bytes));

@@ -86,8 +86,7 @@ class MatmulBody {
   THINBIT_INLINE static Upcoming strip_after(const PanelLayout& layout, const Tile& tile,
                                              int64_t rows, int64_t panels) {
     const int64_t bytes = strip_panels * layout.panel_bytes;
-    const int64_t tiles =
-        (rows + Isa::tile_rows - 1) / Isa::tile_rows * strip_panels / panels;
+    const int64_t tiles = (rows + Isa::tile_rows - 1) / Isa::tile_rows * strip_panels / panels;
     const std::byte* const next = tile.weights - layout.codes_offset + bytes;
     return {next, next + bytes, bytes / (tiles * layout.groups)};
   }

@@ -23,8 +23,10 @@ class BytePacker {
     for (int64_t first = 0; first < layout.groups; first += lanes) {
       const int64_t count = S::least(layout.groups - first, int64_t{lanes});
       Floats x[lanes][vectors];
-      for (int64_t g = 0; g < count; ++g) GroupLoader<Isa, Group>::run(layout, row, first + g, x[g]);
-      quantize(x, count, choose_scales(x, count, layout.reach), layout.reach, packed + first * packed_bytes);
+      for (int64_t g = 0; g < count; ++g)
+        GroupLoader<Isa, Group>::run(layout, row, first + g, x[g]);
+      quantize(x, count, choose_scales(x, count, layout.reach), layout.reach,
+               packed + first * packed_bytes);
     }
   }
 
@@ -37,8 +39,9 @@ class BytePacker {
     return (S::lane_numbers() & 2) == 2 * which ? x : T{};
   }
 
-  // The smallest scales that keep each input within a byte, whichever way the rounding goes. Without
-  // a byte dot product, either each pair's sum must be within 128 too, or short sums bound norms.
+  // The smallest scales that keep each input within a byte, whichever way the rounding goes.
+  // Without a byte dot product, either each pair's sum must be within 128 too, or short sums bound
+  // norms.
   THINBIT_INLINE static Floats choose_scales(const Values* x, int64_t count, int reach) {
     // As integers, magnitudes keep their order and NaN is the largest, so it reaches the scale.
     Ints peaks[lanes] = {};
@@ -102,7 +105,8 @@ class BytePacker {
         const Floats shifted = Isa::fma(x[g][i], S::splat(inverses[g]), S::splat(S::rounder));
         levels[i] = S::integer_in(shifted);
         sum += Words(levels[i]);
-        if constexpr (Codec::is_paired) terms = add_pair_terms(terms, shifted - S::rounder, i * lanes);
+        if constexpr (Codec::is_paired)
+          terms = add_pair_terms(terms, shifted - S::rounder, i * lanes);
       }
       std::byte bytes[padded_count * lanes];
       THINBIT_UNROLL
@@ -131,7 +135,8 @@ class BytePacker {
     biases *= scales;
     const Floats scaled_totals = S::to_floats(totals) * scales;
     for (int64_t g = 0; g < count; ++g) {
-      S::store(packed + g * packed_bytes + Group, GroupFooter{scales[g], starts[g], biases[g], scaled_totals[g]});
+      S::store(packed + g * packed_bytes + Group,
+               GroupFooter{scales[g], starts[g], biases[g], scaled_totals[g]});
     }
   }
 };

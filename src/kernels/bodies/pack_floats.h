@@ -47,7 +47,7 @@ class FloatPacker {
         S::store(packed, rounded, words);
       }
       const float total = S::sum_across(sums)[0];
-      S::store(packed, GroupFooter{1, __builtin_bit_cast(uint32_t, -reach * total), 0, total});
+      S::store(packed, GroupFooter{1, __builtin_bit_cast(uint32_t, -reach* total), 0, total});
       packed += sizeof(GroupFooter);
     }
   }

@@ -234,9 +234,9 @@ class TileBody {
 
 // How many panels a tile has. Streaming suits weights that are read once.
 template <class Isa, class Codec, bool Streaming>
-inline constexpr int tile_panels = Streaming           ? Codec::streaming_panels
+inline constexpr int tile_panels = Streaming                     ? Codec::streaming_panels
                                    : Codec::inputs_per_word == 4 ? Isa::integer_panels
-                                                       : Isa::float_panels;
+                                                                 : Isa::float_panels;
 
 // Fills tile.sums for `rows` rows, at most `Rows`, and at least `channels` channels.
 template <class Isa, class Codec, bool Streaming, int Rows = Isa::tile_rows>

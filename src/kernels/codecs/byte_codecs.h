@@ -65,7 +65,8 @@ struct ByteCodec {
   THINBIT_INLINE static Words unfold(const std::byte* half, int64_t vector) {
     if constexpr (Isa::panel_vectors == 1) {
       const auto words = S::template load<Vector<uint32_t, 8>>(half);
-      return __builtin_shufflevector(words, words, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7) >>
+      return __builtin_shufflevector(words, words, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6,
+                                     7) >>
              Words(S::lane_numbers() / 8 * 4);
     } else {
       const int64_t lane = vector * Isa::lanes;
