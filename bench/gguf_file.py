@@ -37,11 +37,11 @@ def add_shape(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_head_count(heads)
+    writer.add_rope_dimension_count(head_width)
     writer.add_key_length(head_width)
     writer.add_value_length(head_width)
     writer.add_layer_norm_rms_eps(NORM_EPSILON)
     writer.add_vocab_size(config["vocab_size"])
-    writer.add_tokenizer_model("no_vocab")
     if config["model_type"] == "gemma3_text":
         writer.add_sliding_window(config["sliding_window"])
     if config["model_type"] == "lfm2":
@@ -49,6 +49,17 @@ def add_shape(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
         # A convolution layer is one without KV heads.
         key_value_heads = [key_value_heads * kind for kind in attention_layers(config)]
     writer.add_head_count_kv(key_value_heads)
+
+
+def add_vocabulary(writer: gguf.GGUFWriter, size: int) -> None:
+    """Numbers as words, since OpenVINO opens no file without a tokenizer."""
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("gpt-2")
+    writer.add_token_list(["<s>", *map(str, range(size - 1))])
+    writer.add_token_types([gguf.TokenType.CONTROL] + [gguf.TokenType.NORMAL] * (size - 1))
+    writer.add_token_merges(["1 0"])
+    writer.add_bos_token_id(0)
+    writer.add_eos_token_id(0)
 
 
 def attention_layers(config: Mapping[str, Any]) -> list[bool]:
@@ -78,6 +89,7 @@ def write_gguf(model: Model, path: Path) -> None:
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture])
     add_shape(writer, config)
+    add_vocabulary(writer, config["vocab_size"])
     tensors = {}
     for name, tensor in read_layout(model.checkpoint).items():
         renamed = names.get_name(name, try_suffixes=(".weight", ".bias"))

@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from models import Model
-from peer import SHARED_FILES, WARM_UP_TOKENS, Job, Peer, Settings, Speeds
+from peer import USUAL, WARM_UP_TOKENS, Job, Peer, Settings, Speeds
 from programs import cached, run
 
 UNKNOWN_MODEL = ("unknown model architecture",)
 INT4_TYPES = ("Q4_0", "IQ4_NL", "IQ4_XS", "Q4_K_S")
-# Ends the name of a type that has its usual mix of tensors, and not only its own.
-USUAL = "-usual"
 SUPERBLOCK = 256
 SUPERBLOCK_TYPES = ("Q8_K_R8", "IQ4_XS", "Q4_K_S")
 # The nearest head type with blocks of 32.
@@ -37,13 +35,13 @@ def fits_superblocks(model: Model) -> bool:
 class LlamaFamily(Peer):
     """The two share their files: with --pure, a type means the same tensors to both."""
 
+    reads_gguf = True
+
     def __init__(self, programs: Path, head_type: str) -> None:
         super().__init__(head_type)
         self.programs = programs
 
     def file_types(self, model: Model, precision: str) -> Sequence[str]:
-        if precision in SHARED_FILES:
-            return [precision + USUAL]
         kinds = super().file_types(model, precision)
         return [kind for kind in kinds if kind not in SUPERBLOCK_TYPES or fits_superblocks(model)]
 
@@ -60,7 +58,7 @@ class LlamaFamily(Peer):
             # Only converting needs the gguf package.
             from gguf_file import write_gguf
 
-            source = cached(model.work / "gguf/float.gguf", lambda to: write_gguf(model, to))
+            source = cached(model.gguf("float"), lambda to: write_gguf(model, to))
             run(
                 self.programs / "llama-quantize",
                 *([] if file_type.endswith(USUAL) else pure),
@@ -70,7 +68,7 @@ class LlamaFamily(Peer):
             # Given an unknown architecture, ik_llama.cpp succeeds and writes a broken file.
             self.bench(path, {}, ONE_TOKEN)
 
-        return cached(model.work / "gguf" / f"{name}.gguf", quantize)
+        return cached(model.gguf(name), quantize)
 
     def shared_file(self, model: Model, precision: str) -> Path:
         return self.convert(model, precision + USUAL)

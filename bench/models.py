@@ -30,6 +30,9 @@ class Model:
     def shapes(self) -> list[tuple[int, ...]]:
         return [tensor.shape for tensor in read_layout(self.checkpoint).values()]
 
+    def gguf(self, name: str) -> Path:
+        return self.work / "gguf" / f"{name}.gguf"
+
     def largest_group(self, limit: int) -> int:
         """The largest divisor of `limit` that divides the rows of every matrix."""
         return math.gcd(limit, *(shape[1] for shape in self.shapes if len(shape) == 2))

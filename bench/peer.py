@@ -11,6 +11,8 @@ PHASES = ("prefill", "decode")
 PRECISIONS = ("int8", "int4")
 # At these, thinbit runs the very file that llama-quantize writes by default.
 SHARED_FILES = ("Q8_0", "Q4_0", "Q4_K_M")
+# Ends the name of a type that has its usual mix of tensors, and not only its own.
+USUAL = "-usual"
 # GGUF types for the embedding and the output head at int4. Peers that only have 4-bit and 8-bit
 # heads take the 4-bit one for the first group.
 SMALL_HEAD_TYPES = ("q4_0", "q4_K", "iq4_nl", "iq4_xs")
@@ -60,6 +62,7 @@ class Peer(ABC):
     name: str
     int8_types: Sequence[str]
     int4_types: Sequence[str]
+    reads_gguf = False
     # Every file type is tried with each of these.
     starting_settings: Sequence[Settings] = ({},)
     # Each of these is then tried once on top of the best so far.
@@ -69,6 +72,8 @@ class Peer(ABC):
         self.head_type = head_type
 
     def file_types(self, model: Model, precision: str) -> Sequence[str]:
+        if precision in SHARED_FILES and self.reads_gguf:
+            return [precision + USUAL]
         return self.int8_types if precision in ("int8", "Q8_0") else self.int4_types
 
     @abstractmethod

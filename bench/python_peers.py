@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from models import Model
-from peer import SMALL_HEAD_TYPES, Job, Peer, Settings, Speeds
+from peer import SMALL_HEAD_TYPES, USUAL, Job, Peer, Settings, Speeds
 from programs import cached, run
 
 TIMER = Path(__file__).with_name("python_timer.py")
@@ -39,6 +39,7 @@ class PythonPeer(Peer):
 class OpenVino(PythonPeer):
     name = "openvino"
     package = "openvino-genai"
+    reads_gguf = True
     int8_types = ("int8-asym",)
     int4_types = ("int4-sym",)
     # Activations are quantized in groups of 32 by default.
@@ -49,6 +50,9 @@ class OpenVino(PythonPeer):
     )
 
     def convert(self, model: Model, file_type: str) -> Path:
+        if file_type.endswith(USUAL):
+            # The peers that can write it come first.
+            return model.gguf(file_type)
         weights, symmetry = file_type.split("-")
         options: list[object] = ["--weight-format", weights]
         if symmetry == "sym":
