@@ -1,9 +1,9 @@
 """A checkpoint as an unquantized GGUF file, for timing only.
 
 llama.cpp's converter insists on a tokenizer that it knows, which a random checkpoint lacks. This
-file has the same tensors' names and shapes and no vocabulary. It leaves out what changes values but
-not work (the order of rotary pairs, RoPE's base and scaling, Gemma's norm offset), so its logits
-are not the model's.
+file has the same tensors' names and shapes and a dummy vocabulary. It leaves out what changes
+values but not work (the order of rotary pairs, RoPE's base and scaling, Gemma's norm offset), so
+its logits are not the model's.
 """
 
 from collections.abc import Mapping

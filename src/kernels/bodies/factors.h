@@ -4,7 +4,8 @@
 // For each tile in turn, each group has the scales of the tile's channels, and then any offsets.
 #pragma once
 
-#include "kernels/bodies/tile.h"
+#include "kernels/kernels.h"
+#include "kernels/vectors.h"
 
 namespace thinbit {
 
@@ -15,45 +16,49 @@ class FactorExpander {
   static constexpr int64_t lanes = Isa::lanes;
 
  public:
-  // For `panels` panels from the tile's first, in tiles of `tile_width` panels. Returns the end.
-  [[gnu::flatten, gnu::noinline]] static std::byte* run(const PanelLayout& layout, const Tile& tile,
+  // For some groups of `panels` panels, in tiles of `tile_width` panels. The groups start a
+  // two_level_span. Returns the end.
+  [[gnu::flatten, gnu::noinline]] static std::byte* run(const PanelLayout& layout,
+                                                        const std::byte* panel, Range groups,
                                                         int64_t panels, int64_t tile_width,
                                                         std::byte* to) {
     auto* const factors = reinterpret_cast<float*>(to);
     const int64_t width = tile_width * panel_channels;
-    const int64_t stride = tile.has_offsets ? 2 * width : width;
+    const int64_t stride = layout.format.offsets == Offsets::none ? width : 2 * width;
+    const int64_t tile_factors = (groups.end - groups.begin) * stride;
     const auto reach = static_cast<float>(layout.reach);
-    for (int64_t index = 0; index < panels; ++index) {
-      const std::byte* const panel = tile.weights - layout.codes_offset + index * tile.panel_bytes;
-      float* const first = factors + index / tile_width * tile_width * tile.panel_factors +
-                           index % tile_width * panel_channels;
-      const auto scale = [=](int64_t group, int64_t lane) { return first + group * stride + lane; };
-      each_factor(layout, panel, layout.scales, [=](int64_t group, int64_t lane, Floats factor) {
-        S::store(scale(group, lane), factor);
-      });
+    for (int64_t index = 0; index < panels; ++index, panel += layout.panel_bytes) {
+      float* const first =
+          factors + index / tile_width * tile_factors + index % tile_width * panel_channels;
+      const auto scale = [=](int64_t group, int64_t lane) {
+        return first + (group - groups.begin) * stride + lane;
+      };
+      each_factor(layout, panel, layout.scales, groups,
+                  [=](int64_t group, int64_t lane, Floats factor) {
+                    S::store(scale(group, lane), factor);
+                  });
       if (layout.format.offsets == Offsets::minimum) {
-        each_factor(layout, panel, layout.offsets, [=](int64_t group, int64_t lane, Floats least) {
-          S::store(scale(group, lane) + width, S::load(scale(group, lane)) * reach + least);
-        });
+        each_factor(
+            layout, panel, layout.offsets, groups, [=](int64_t group, int64_t lane, Floats least) {
+              S::store(scale(group, lane) + width, S::load(scale(group, lane)) * reach + least);
+            });
       } else if (layout.format.offsets == Offsets::zero_point) {
-        each_number<uint8_t>(panel + layout.offsets.fine, 0, layout.groups,
+        each_number<uint8_t>(panel + layout.offsets.fine, groups,
                              [=](int64_t group, int64_t lane, auto zero) {
                                S::store(scale(group, lane) + width,
                                         S::load(scale(group, lane)) * (reach - S::to_floats(zero)));
                              });
       }
     }
-    return reinterpret_cast<std::byte*>(factors + panels * tile.panel_factors);
+    return reinterpret_cast<std::byte*>(factors + panels / tile_width * tile_factors);
   }
 
  private:
   // Calls take(row, first lane, numbers) for some rows of a table.
   template <class Number, class Take>
-  THINBIT_INLINE static void each_number(const std::byte* table, int64_t begin, int64_t end,
-                                         Take take) {
-    for (int64_t row = begin; row < end; ++row) {
+  THINBIT_INLINE static void each_number(const std::byte* table, Range rows, Take take) {
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
       const std::byte* const numbers = table + row * panel_channels * sizeof(Number);
-      __builtin_prefetch(numbers + prefetch_bytes);
       THINBIT_UNROLL
       for (int64_t lane = 0; lane < panel_channels; lane += lanes) {
         take(row, lane, S::template load<Vector<Number, lanes>>(numbers + lane * sizeof(Number)));
@@ -64,36 +69,36 @@ class FactorExpander {
   // Calls take(group, first lane, coarse x fine).
   template <class Take>
   THINBIT_INLINE static void each_factor(const PanelLayout& layout, const std::byte* panel,
-                                         PanelLayout::FactorTable table, Take take) {
+                                         PanelLayout::FactorTable table, Range groups, Take take) {
     const std::byte* const fine = panel + table.fine;
-    const int64_t groups = layout.groups;
     Floats coarse[Isa::panel_vectors];
     switch (layout.format.scales) {
       case Scales::f16:
-        each_number<float>(panel + table.coarse, 0, 1,
+        each_number<float>(panel + table.coarse, {0, 1},
                            [&](int64_t, int64_t lane, Floats x) { coarse[lane / lanes] = x; });
-        return each_number<uint16_t>(fine, 0, groups, [&](int64_t group, int64_t lane, auto bits) {
+        return each_number<uint16_t>(fine, groups, [&](int64_t group, int64_t lane, auto bits) {
           take(group, lane, coarse[lane / lanes] * Isa::load_f16(&bits));
         });
       case Scales::two_level:
-        for (int64_t span = 0, begin = 0, count = two_level_span / layout.format.group;
-             begin < groups; ++span, begin += count) {
-          each_number<uint16_t>(panel + table.coarse, span, span + 1,
+        for (int64_t begin = groups.begin, count = two_level_span / layout.format.group;
+             begin < groups.end; begin += count) {
+          const int64_t span = begin * layout.format.group / two_level_span;
+          each_number<uint16_t>(panel + table.coarse, {span, span + 1},
                                 [&](int64_t, int64_t lane, auto bits) {
                                   coarse[lane / lanes] = Isa::load_f16(&bits);
                                 });
-          each_number<int8_t>(fine, begin, S::least(begin + count, groups),
+          each_number<int8_t>(fine, {begin, S::least(begin + count, groups.end)},
                               [&](int64_t group, int64_t lane, auto bytes) {
                                 take(group, lane, coarse[lane / lanes] * S::to_floats(bytes));
                               });
         }
         return;
       case Scales::bf16:
-        return each_number<uint16_t>(fine, 0, groups, [&](int64_t group, int64_t lane, auto bits) {
+        return each_number<uint16_t>(fine, groups, [&](int64_t group, int64_t lane, auto bits) {
           take(group, lane, Floats(__builtin_convertvector(bits, typename Isa::Words) << 16));
         });
       case Scales::f32:
-        return each_number<float>(fine, 0, groups, take);
+        return each_number<float>(fine, groups, take);
     }
   }
 };

@@ -56,7 +56,8 @@ class MatmulBody {
       constexpr int64_t panels = tile_panels<Isa, Codec, false>;
       Upcoming next_strip = strip_after(layout, tile, count, panels);
       tile.upcoming = &next_strip;
-      scratch = FactorExpander<Isa>::run(layout, tile, strip_panels, panels, scratch);
+      scratch = FactorExpander<Isa>::run(layout, tile.weights - layout.codes_offset,
+                                         {0, layout.groups}, strip_panels, panels, scratch);
       with_unpacked<Isa, Codec>(layout.format, [&]<class Unpacked>(Unpacked) {
         if constexpr (Unpacked::block_bytes != Codec::block_bytes ||
                       Unpacked::block_inputs != Codec::block_inputs || Unpacked::is_paired) {
@@ -75,10 +76,45 @@ class MatmulBody {
                                     std::byte* scratch) {
     constexpr int64_t panels = Codec::streaming_panels;
     for (int64_t done = 0; done < strip_panels; done += panels) {
-      if (Codec::is_integer) FactorExpander<Isa>::run(layout, tile, panels, panels, scratch);
-      multiply_tiles<Isa, Codec, true, Codec::streaming_rows>(tile, rows, panels * panel_channels);
+      if constexpr (Codec::is_integer) {
+        stream_sections<Codec>(layout, tile, rows, scratch);
+      } else {
+        multiply_tiles<Isa, Codec, true>(tile, rows, panel_channels);
+      }
       tile.weights += panels * tile.panel_bytes;
       tile.sums += panels * panel_channels;
+    }
+  }
+
+  // Memory idles while factors are expanded, unless that is brief and something is on its way. So
+  // a panel goes in sections, each of which first fetches as many bytes as its factors have.
+  template <class Codec>
+  THINBIT_INLINE static void stream_sections(const PanelLayout& layout, Tile tile, int64_t rows,
+                                             std::byte* scratch) {
+    constexpr int64_t panels = Codec::streaming_panels;
+    constexpr int64_t section_inputs = 1024;
+    constexpr int64_t code_bytes = section_inputs / Codec::block_inputs * Codec::block_bytes;
+    const int64_t section_groups = section_inputs / tile.group;
+    const int64_t factor_bytes =
+        panels * layout.codes_offset / ((layout.padded_inputs - 1) / section_inputs + 1);
+    const std::byte* const first = tile.weights - layout.codes_offset;
+    // Several panels are several streams, so they fetch the next panels, in one.
+    const std::byte* ahead =
+        panels == 1 ? tile.weights + prefetch_bytes : first + panels * layout.panel_bytes;
+    for (int64_t group = 0; group < layout.groups; group += section_groups) {
+      for (int64_t line = 0; line < factor_bytes; line += chunk_bytes) {
+        __builtin_prefetch(ahead + line);
+      }
+      const Range groups{group, S::least(group + section_groups, layout.groups)};
+      FactorExpander<Isa>::run(layout, first, groups, panels, panels, scratch);
+      tile.depth = (groups.end - groups.begin) * tile.group;
+      tile.lead = ahead + factor_bytes - tile.weights;
+      multiply_tiles<Isa, Codec, true, Codec::streaming_rows>(tile, rows, panels * panel_channels);
+      ahead += factor_bytes + panels * code_bytes;
+      tile.weights += code_bytes;
+      tile.inputs += section_inputs * 4 / Codec::inputs_per_word +
+                     section_groups * int64_t{sizeof(GroupFooter)};
+      tile.adds_to_sums = true;
     }
   }
 

@@ -6,6 +6,9 @@
 
 namespace thinbit {
 
+// A stream of weights from memory is fetched this far ahead.
+inline constexpr int64_t prefetch_bytes = 8192;
+
 // Weights that come later. They are fetched a little with each group, beside the arithmetic.
 struct Upcoming {
   const std::byte* next;
@@ -20,8 +23,9 @@ struct Tile {
   int64_t input_stride;  // In bytes.
   int64_t depth;         // How many inputs, padded.
   int group;
-  float* sums;                // Its rows are sum_stride apart.
-  bool adds_to_sums = false;  // For float weights.
+  float* sums;  // Its rows are sum_stride apart.
+  bool adds_to_sums = false;
+  int64_t lead = prefetch_bytes;  // How far ahead of `weights` a stream is fetched.
   // The rest is for integer weights.
   const float* factors = nullptr;  // See FactorExpander.
   int64_t panel_factors = 0;       // How many of them each panel has.
@@ -30,9 +34,6 @@ struct Tile {
 };
 
 inline constexpr int64_t sum_stride = channel_unit;
-
-// A stream of weights from memory is fetched this far ahead.
-inline constexpr int64_t prefetch_bytes = 8192;
 
 template <class Isa, class Codec, int Rows, int Panels, bool Streaming>
 class TileBody {
@@ -68,7 +69,7 @@ class TileBody {
   THINBIT_INLINE explicit TileBody(const Tile& tile)
       : weights_(tile.weights),
         panel_bytes_(tile.panel_bytes),
-        ahead_(weights_ + (Panels == 1 ? prefetch_bytes : Panels * panel_bytes_)),
+        ahead_(weights_ + tile.lead),
         results_(tile.sums) {
     THINBIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
@@ -98,7 +99,6 @@ class TileBody {
     return S::splat_word(rows_[row] + offset_ + ahead);
   }
 
-  // Several panels are several streams, so they fetch the next panels, in one stream.
   THINBIT_INLINE void prefetch() {
     THINBIT_UNROLL
     for (int64_t line = 0; line < Panels * Codec::block_bytes; line += chunk_bytes) {
@@ -184,7 +184,8 @@ class TileBody {
   THINBIT_INLINE void accumulate_groups(const Tile& tile, int64_t group) {
     const float* factors = tile.factors;
     const bool has_offsets = tile.has_offsets;
-    each([&](int r, int v) { set_total(r, v, Floats{}); });
+    each(
+        [&](int r, int v) { set_total(r, v, tile.adds_to_sums ? S::load(slot(r, v)) : Floats{}); });
     for (int64_t left = tile.depth; left > 0; left -= group) {
       if constexpr (!Streaming) fetch_some(*tile.upcoming);
       Sums sums[Rows][vectors];
