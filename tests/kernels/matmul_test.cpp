@@ -96,7 +96,7 @@ FOR_EACH_ISA(MatmulTest);
 
 TEST_P(MatmulTest, EveryFormatAndPartialTileMatchesTheScalarDefinition) {
   uint32_t seed = 0;
-  constexpr std::array<int64_t, 7> depths = {5, 31, 64, 172, 576, 896, 1152};
+  constexpr std::array<int64_t, 7> depths = {13, 31, 64, 172, 576, 896, 1152};
   for (const WeightFormat& format : all_formats()) {
     const int64_t depth = depths[++seed % depths.size()];
     const int64_t channels = 1 + seed * 37 % 70;
