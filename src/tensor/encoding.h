@@ -30,11 +30,12 @@ enum class Encoding : uint8_t {
 
 using LevelTable = std::array<int8_t, 16>;
 
-// Fitted by Lloyd's method to groups of 64 normal values, with a scale of either sign.
+// These three are fitted by Lloyd's method to groups of 64 normal values, with a scale of either
+// sign.
 inline constexpr LevelTable normal4_levels = {-63, -49, -38, -29, -22, -16, -10, -4,
                                               1,   6,   12,  17,  24,  31,  40,  53};
-inline constexpr LevelTable normal3_levels = {-32, -21, -12, -5, 1, 8, 16, 25};
-inline constexpr LevelTable normal2_levels = {-16, -6, 3, 12};
+inline constexpr LevelTable normal3_levels = {-32, -20, -12, -5, 2, 8, 16, 27};
+inline constexpr LevelTable normal2_levels = {-16, -6, 3, 13};
 inline constexpr LevelTable sign1_levels = {-1, 1};
 // Those of GGUF's IQ4_NL and IQ4_XS.
 inline constexpr LevelTable nonlinear4_levels = {-127, -104, -83, -65, -49, -35, -22, -10,

@@ -59,7 +59,9 @@ struct Channel {
   Column coarse(PanelLayout::FactorTable table) const {
     return column(format.coarse_type(), table.coarse);
   }
-  Column fine(PanelLayout::FactorTable table) const { return column(format.fine_type(), table.fine); }
+  Column fine(PanelLayout::FactorTable table) const {
+    return column(format.fine_type(), table.fine);
+  }
   Column fine_offsets() const {
     return column(format.offsets == Offsets::minimum ? format.fine_type() : DType::u8,
                   layout.offsets.fine);

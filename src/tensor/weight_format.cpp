@@ -13,7 +13,8 @@ constexpr std::array<float, max_group> make_signs() {
 }
 
 // In the order of the enumerators. Model files hold these words.
-constexpr std::array scale_words = {"", " two-level", " bf16-scales", " f32-scales", " channel-scales"};
+constexpr std::array scale_words = {"", " two-level", " bf16-scales", " f32-scales",
+                                    " channel-scales"};
 constexpr std::array offset_words = {"", " minimum", " zero-point"};
 constexpr std::array activation_words = {"", " bf16-inputs"};
 

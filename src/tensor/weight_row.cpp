@@ -50,7 +50,9 @@ void WeightRow::reset(const WeightFormat& row_format, int64_t input_count) {
   scales.coarse.assign(format.coarse_count(groups), 1);
   scales.fine.resize(format.fine_count(groups));
   offsets.coarse.assign(format.offsets == Offsets::minimum ? scales.coarse.size() : 0, 1);
-  offsets.fine.resize(format.offsets == Offsets::zero_point ? groups : format.offsets == Offsets::minimum ? scales.fine.size() : 0);
+  offsets.fine.resize(format.offsets == Offsets::zero_point ? groups
+                      : format.offsets == Offsets::minimum  ? scales.fine.size()
+                                                            : 0);
 }
 
 std::span<float> WeightRow::to_floats() {
@@ -58,8 +60,7 @@ std::span<float> WeightRow::to_floats() {
   values.resize(codes.size());
   for (int64_t group = 0; group < std::ssize(codes) / format.group; ++group) {
     dequantize_group(format, &codes[group * format.group], factor_of(scales, group, format),
-                     factor_of(offsets, group, format),
-                     &values[group * format.group]);
+                     factor_of(offsets, group, format), &values[group * format.group]);
   }
   reset({Encoding::f32}, inputs);
   return values;

@@ -103,6 +103,20 @@ def test_bf16_activations_are_closer_than_int8_to_the_weights_own_result(
         assert np.array_equal(wide, thinbit.logits(*common, "bf16", "--chunk", 1, "--threads", 3))
 
 
+def test_each_step_down_is_smaller_and_less_exact(thinbit, small_model, isas, tmp_path):
+    model, ids, path = small_model("llama"), random_ids(100), tmp_path / "model.thinbit"
+    reference, errors, sizes = reference_logits(model, ids), [], []
+    for precision in ["int6", "int5", "int4", "int3", "int2", "ternary", "int1"]:
+        report = thinbit.json("compile", model, "--precision", precision, "-o", path)
+        exact = thinbit.logits(path, ids, "--precision", "f32")
+        for isa in isas:
+            assert kl_divergence(exact, thinbit.logits(path, ids, "--isa", isa)) < 5e-3, precision
+        errors.append(kl_divergence(reference, exact))
+        sizes.append(report["file_bytes"])
+    assert errors == sorted(errors)
+    assert sizes == sorted(sizes, reverse=True)
+
+
 def test_inspect_prints_a_plan_that_reads_back(thinbit, small_model, write_plan, tmp_path):
     model = small_model("lfm2")
     options = ["--plan", write_plan(PACKAGE_PLAN), "--rule", "pre=f32", "--rule", "head=int6"]

@@ -4,6 +4,7 @@
 #include <rapidcheck.h>
 
 #include <cmath>
+#include <set>
 
 #include "support/formats.h"
 #include "tensor/panel.h"
@@ -37,7 +38,11 @@ TEST(Rounding, EachEncodingKeepsItsAccuracyAtAnyMagnitude) {
       {{Encoding::int7, 64, true}, 1.5e-4},
       {{Encoding::int6, 64, true}, 6e-4},
       {{Encoding::int5, 64, true}, 2.5e-3},
-      {{Encoding::normal4, 64, true}, 7.5e-3}};
+      {{Encoding::normal4, 64, true}, 7.5e-3},
+      {{Encoding::normal3, 64}, 0.03},
+      {{Encoding::normal2, 64}, 0.115},
+      {{Encoding::ternary, 128}, 0.2},
+      {{Encoding::sign1, 128}, 0.38}};
   for (const auto& [format, limit] : limits) {
     for (const float deviation : {1e-34F, 0.02F, 1e25F}) {
       EXPECT_LE(relative_error(format, normal_values(4096, 1, deviation)), limit) << format.name();
@@ -51,6 +56,15 @@ TEST(Rounding, TheRotationSpreadsAnOutlierAndAnOffset) {
   EXPECT_LT(relative_error({Encoding::normal4, 64, true}, spiky),
             relative_error({Encoding::normal4, 64, false}, spiky));
   EXPECT_LT(relative_error({Encoding::normal4, 64, true}, std::vector<float>(64, 3)), 0.01);
+}
+
+TEST(Rounding, TernaryWeightsHaveThreeLevels) {
+  const PanelLayout layout({Encoding::ternary, 128}, 1024);
+  std::vector<std::byte> matrix(layout.matrix_bytes(1));
+  WeightRow row = float_row(normal_values(1024, 1));
+  ChannelPacker(layout).pack(row, 0, matrix.data());
+  load_channel(layout, matrix.data(), 0, row);
+  EXPECT_EQ(std::set(row.codes.begin(), row.codes.end()), (std::set<uint8_t>{1, 2, 3}));
 }
 
 TEST(Rounding, AnyWidthAndChannelComesBack) {

@@ -35,7 +35,8 @@ inline std::vector<WeightFormat> all_formats() {
       formats.push_back(format);
       continue;
     }
-    for (const Scales scales : {Scales::f16, Scales::two_level, Scales::bf16, Scales::f32, Scales::channel}) {
+    for (const Scales scales :
+         {Scales::f16, Scales::two_level, Scales::bf16, Scales::f32, Scales::channel}) {
       for (const Offsets offsets : {Offsets::none, Offsets::minimum, Offsets::zero_point}) {
         format.scales = scales;
         format.offsets = offsets;

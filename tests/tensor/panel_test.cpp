@@ -45,6 +45,7 @@ TEST(Panel, TheLayoutIsThatOfReleasedFiles) {
       {"int5 g32 minimum", 3220529209},
       {"int4 g32 two-level minimum", 1174224305},
       {"int3 g16 bf16-scales zero-point", 2111249724},
+      {"sign1 g128 channel-scales", 694277931},
       {"int2 g64 zero-point", 3232221857},
       {"nonlinear4 g32 two-level", 382678238}};
   for (const auto& [name, expected] : hashes) {

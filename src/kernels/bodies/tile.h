@@ -44,6 +44,11 @@ class TileBody {
   static constexpr int vectors = Panels * Isa::panel_vectors;
   // A group's integer sums come first. The float totals go through memory if there is no room.
   static constexpr bool totals_fit = 2 * Rows * vectors + vectors + 4 <= Isa::registers;
+  // At a few bits a weight, memory outruns one chain of dot products. Integers add up in any order.
+  static constexpr int chains = Streaming && Codec::inputs_per_word == 4 && !Isa::has_short_sums &&
+                                        Codec::block_bytes < 2 * chunk_bytes && Rows <= 2
+                                    ? 4 / Rows
+                                    : 1;
 
  public:
   [[gnu::noinline]] static void run(const Tile& tile) noexcept {
@@ -152,6 +157,7 @@ class TileBody {
   THINBIT_INLINE void accumulate(int64_t depth, Sums (&sums)[Rows][vectors]) {
     constexpr int64_t block_input_bytes = Codec::steps * 4;
     const int64_t end = offset_ + depth * block_input_bytes / Codec::block_inputs;
+    Sums others[chains][Rows][vectors] = {};
     do {
       if constexpr (Streaming) prefetch();
       if constexpr (Codec::is_paired) {
@@ -163,11 +169,17 @@ class TileBody {
         }
       } else {
         THINBIT_UNROLL
-        for (int step = 0; step < Codec::steps; ++step) take_step(step, sums);
+        for (int step = 0; step < Codec::steps; ++step) {
+          take_step(step, step % chains == 0 ? sums : others[step % chains]);
+        }
       }
       weights_ += Codec::block_bytes;
       offset_ += block_input_bytes;
     } while (offset_ < end);
+    THINBIT_UNROLL
+    for (int chain = 1; chain < chains; ++chain) {
+      each([&](int r, int v) { sums[r][v] += others[chain][r][v]; });
+    }
   }
 
   THINBIT_INLINE Floats total(int row, int vector) const {
