@@ -73,19 +73,20 @@ def safetensors_header(shapes: Shapes) -> bytes:
     return struct.pack("<Q", len(text)) + text
 
 
-def normal_pool(generator: np.random.Generator) -> npt.NDArray[np.uint16]:
-    """Normal bf16 values. Drawing from a pool is several times faster than drawing normals."""
-    values = generator.normal(0, WEIGHT_DEVIATION, 1 << 16).astype(np.float32)
-    return (values.view(np.uint32) >> 16).astype("<u2")
+def as_bf16(values: npt.NDArray[Any]) -> npt.NDArray[np.uint16]:
+    return (values.astype(np.float32).view(np.uint32) >> 16).astype("<u2")
 
 
-def write_weights(shapes: Shapes, path: Path) -> None:
+def write_weights(shapes: Shapes, path: Path, is_ternary: bool = False) -> None:
     """Streams the file: ones for vectors (the norms' gains), and seeded noise for the rest."""
     generator = np.random.default_rng(0)
-    pool = normal_pool(generator)
+    # Drawing from a pool is several times faster than drawing normals.
+    normal = as_bf16(generator.normal(0, WEIGHT_DEVIATION, 1 << 16))
+    ternary = as_bf16(np.array([-1, 0, 1]) * WEIGHT_DEVIATION)
     with path.open("wb") as file:
         file.write(safetensors_header(shapes))
-        for shape in shapes.values():
+        for name, shape in shapes.items():
+            pool = ternary if is_ternary and ".layers." in name else normal
             total = math.prod(shape)
             if len(shape) == 1:
                 file.write(np.full(total, BF16_ONE, "<u2").tobytes())
@@ -99,4 +100,6 @@ def write_weights(shapes: Shapes, path: Path) -> None:
 def write_random_checkpoint(config: Mapping[str, Any], folder: Path) -> None:
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(config, indent=2))
-    write_weights(tensor_shapes(config), folder / "model.safetensors")
+    write_weights(
+        tensor_shapes(config), folder / "model.safetensors", config["model_type"] == "bitnet"
+    )

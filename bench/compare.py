@@ -9,14 +9,16 @@ from pathlib import Path
 from comparison import Comparison
 from llama_peers import IkLlamaCpp, LlamaCpp, LlamaFamily
 from models import open_model
-from peer import HEAD_TYPES, PRECISIONS, SHARED_FILES, Job, Peer
+from peer import HEAD_TYPES, PRECISIONS, SHARED_FILES, USUAL_PRECISIONS, Job, Peer
 from programs import BenchError, note
 from python_peers import OnnxRuntime, OpenVino
 from report import Report, cpu_name
 from thinbit_program import Thinbit
 
 PEERS = (IkLlamaCpp, LlamaCpp, OpenVino, OnnxRuntime)
-FILE_TYPES = sorted({kind for peer in PEERS for kind in (*peer.int8_types, *peer.int4_types)})
+FILE_TYPES = sorted(
+    {kind for peer in PEERS for kind in (*peer.int8_types, *peer.int4_types, *peer.ternary_types)}
+)
 
 
 def existing(text: str) -> Path:
@@ -43,10 +45,10 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     add("--openvino", type=existing, metavar="PYTHON", help="has openvino-genai, optimum-intel")
     add("--onnxruntime", type=existing, metavar="PYTHON", help="has onnxruntime-genai")
     add("--types", nargs="+", choices=FILE_TYPES, default=[], help="narrows the types to try")
-    add("--head-type", choices=HEAD_TYPES, default="q6_K", help="of the peers at int4 (q6_K)")
+    add("--head-type", choices=HEAD_TYPES, default="q6_K", help="of the peers below int8 (q6_K)")
 
     add = parser.add_argument_group("runs").add_argument
-    add("--precision", nargs="+", choices=PRECISIONS + SHARED_FILES, default=PRECISIONS)
+    add("--precision", nargs="+", choices=PRECISIONS + SHARED_FILES, default=USUAL_PRECISIONS)
     add("--threads", type=int, default=2, help="(2)")
     add("--prompt", type=int, default=512, help="tokens to prefill; 0 skips the phase (512)")
     add("--generate", type=int, default=64, help="tokens to generate; 0 skips the phase (64)")

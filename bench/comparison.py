@@ -44,6 +44,8 @@ class Comparison:
 
     def check_support(self, peer: Peer) -> None:
         """Converts a miniature first, so that an unknown architecture is found out cheaply."""
+        if not self.file_types(peer):
+            raise UnsupportedError("it has no such type for these widths")
         sample = peer.convert(miniature(self.model), self.file_types(peer)[0])
         self.report.versions[peer.name] = peer.version(sample)
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from checkpoint import StoredTensor, read_layout
 from models import Model
+from peer import IK_BITNET
 from programs import BenchError, UnsupportedError
 
 ARCHITECTURES = {
@@ -24,6 +25,7 @@ ARCHITECTURES = {
     "qwen3": gguf.MODEL_ARCH.QWEN3,
     "gemma3_text": gguf.MODEL_ARCH.GEMMA3,
     "lfm2": gguf.MODEL_ARCH.LFM2,
+    "bitnet": gguf.MODEL_ARCH.BITNET,
 }
 FLOAT_TYPES = ("F32", "F16", "BF16")
 NORM_EPSILON = 1e-5
@@ -81,6 +83,14 @@ def add_tensor(writer: gguf.GGUFWriter, name: str, tensor: StoredTensor) -> None
         writer.add_tensor(name, gguf.dequantize(np.array(data), kind).squeeze())
 
 
+def add_second_name(writer: gguf.GGUFWriter, architecture: str) -> None:
+    """Repeats the keys, so that a quantizer can give its file either architecture."""
+    for key, entry in list(writer.kv_data[0].items()):
+        if key.startswith(writer.arch + "."):
+            renamed = architecture + key.removeprefix(writer.arch)
+            writer.add_key_value(renamed, entry.value, entry.type)
+
+
 def write_gguf(model: Model, path: Path) -> None:
     config = model.config
     if config["model_type"] not in ARCHITECTURES:
@@ -92,13 +102,17 @@ def write_gguf(model: Model, path: Path) -> None:
     add_vocabulary(writer, config["vocab_size"])
     tensors = {}
     for name, tensor in read_layout(model.checkpoint).items():
-        renamed = names.get_name(name, try_suffixes=(".weight", ".bias"))
+        # The package knows only the first BitNet's names for these.
+        known = name.replace("attn_sub_norm", "inner_attn_ln").replace("ffn_sub_", "ffn_layer")
+        renamed = names.get_name(known, try_suffixes=(".weight", ".bias"))
         if renamed is None:
             raise BenchError(f"GGUF has no name for the tensor {name}")
         tensors[renamed] = tensor
         add_tensor(writer, renamed, tensor)
     # LFM2's config states this width before an adjustment, so it is read from a tensor.
     writer.add_feed_forward_length(tensors["blk.0.ffn_up.weight"].shape[0])
+    if config["model_type"] == "bitnet":
+        add_second_name(writer, IK_BITNET)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

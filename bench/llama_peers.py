@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from models import Model
-from peer import USUAL, WARM_UP_TOKENS, Job, Peer, Settings, Speeds
+from peer import IK_BITNET, USUAL, WARM_UP_TOKENS, Job, Peer, Settings, Speeds
 from programs import cached, run
 
 UNKNOWN_MODEL = ("unknown model architecture",)
 INT4_TYPES = ("Q4_0", "IQ4_NL", "IQ4_XS", "Q4_K_S")
 SUPERBLOCK = 256
-SUPERBLOCK_TYPES = ("Q8_K_R8", "IQ4_XS", "Q4_K_S")
+SUPERBLOCK_TYPES = ("Q8_K_R8", "IQ4_XS", "Q4_K_S", "TQ2_0", "TQ1_0")
 # The nearest head type with blocks of 32.
 NARROW_HEAD_TYPES = {"q4_K": "q4_0", "iq4_xs": "iq4_nl", "q5_K": "q5_0", "q6_K": "q8_0"}
 ONE_TOKEN = Job(threads=1, prompt=0, generate=1, full_warm_up=False)
@@ -46,12 +46,12 @@ class LlamaFamily(Peer):
         return [kind for kind in kinds if kind not in SUPERBLOCK_TYPES or fits_superblocks(model)]
 
     def convert(self, model: Model, file_type: str) -> Path:
-        is_int4 = file_type in INT4_TYPES
+        is_small = file_type in (*self.int4_types, *self.ternary_types)
         # A tied head is also the embedding, whose rows cannot be read from an interleaved type.
-        head = self.head_type if is_int4 else "q8_0"
+        head = self.head_type if is_small else "q8_0"
         if not fits_superblocks(model):
             head = NARROW_HEAD_TYPES.get(head, head)
-        name = f"{file_type}-head-{head}" if is_int4 else file_type
+        name = f"{file_type}-head-{head}" if is_small else file_type
         pure = ["--pure", "--token-embedding-type", head, "--output-tensor-type", head]
 
         def quantize(path: Path) -> None:
@@ -62,6 +62,7 @@ class LlamaFamily(Peer):
             run(
                 self.programs / "llama-quantize",
                 *([] if file_type.endswith(USUAL) else pure),
+                *self.overrides(model, file_type),
                 *(source, path, file_type.removesuffix(USUAL)),
                 unsupported=UNKNOWN_MODEL,
             )
@@ -69,6 +70,10 @@ class LlamaFamily(Peer):
             self.bench(path, {}, ONE_TOKEN)
 
         return cached(model.gguf(name), quantize)
+
+    def overrides(self, model: Model, file_type: str) -> list[str]:
+        """The quantizer's arguments that change the file's keys."""
+        return []
 
     def shared_file(self, model: Model, precision: str) -> Path:
         return self.convert(model, precision + USUAL)
@@ -102,6 +107,7 @@ class LlamaCpp(LlamaFamily):
     name = "llama.cpp"
     int8_types = ("Q8_0",)
     int4_types = INT4_TYPES
+    ternary_types = ("TQ2_0", "TQ1_0")
     starting_settings = ({"-fa": "on"},)
     changes = ({"-fa": "off"}, {"--repack": "0"}, {"-ub": "128"})
 
@@ -115,9 +121,16 @@ class IkLlamaCpp(LlamaFamily):
     name = "ik_llama.cpp"
     int8_types = ("Q8_0", "Q8_K_R8")
     int4_types = INT4_TYPES
+    ternary_types = ("IQ2_BN", "IQ1_BN", "IQ2_BN_R4")
     # Repacking helps some types and hurts others.
     starting_settings = ({"-rtr": "0"}, {"-rtr": "1"})
     changes = ({"-fa": "0"}, {"-ub": "128"}, {"-mqkv": "1"})
+
+    def overrides(self, model: Model, file_type: str) -> list[str]:
+        # Files of the other types are llama.cpp's too.
+        if file_type in self.ternary_types and model.config["model_type"] == "bitnet":
+            return ["--override-kv", f"general.architecture=str:{IK_BITNET}"]
+        return []
 
     def prompt_arguments(self, job: Job) -> list[object]:
         # Its own warm-up is a single token.

@@ -8,15 +8,18 @@ from pathlib import Path
 from models import Model
 
 PHASES = ("prefill", "decode")
-PRECISIONS = ("int8", "int4")
+USUAL_PRECISIONS = ("int8", "int4")
+PRECISIONS = (*USUAL_PRECISIONS, "ternary")
 # At these, thinbit runs the very file that llama-quantize writes by default.
 SHARED_FILES = ("Q8_0", "Q4_0", "Q4_K_M")
 # Ends the name of a type that has its usual mix of tensors, and not only its own.
 USUAL = "-usual"
-# GGUF types for the embedding and the output head at int4. Peers that only have 4-bit and 8-bit
+# GGUF types for the embedding and the output head below int8. Peers that only have 4-bit and 8-bit
 # heads take the 4-bit one for the first group.
 SMALL_HEAD_TYPES = ("q4_0", "q4_K", "iq4_nl", "iq4_xs")
 HEAD_TYPES = (*SMALL_HEAD_TYPES, "q5_0", "q5_K", "q6_K", "q8_0")
+# llama.cpp knows only `bitnet`, with SiLU. This one has the squared ReLU.
+IK_BITNET = "bitnet-b1.58"
 
 WARM_UP_TOKENS = 8
 
@@ -62,6 +65,7 @@ class Peer(ABC):
     name: str
     int8_types: Sequence[str]
     int4_types: Sequence[str]
+    ternary_types: Sequence[str] = ()
     reads_gguf = False
     # Every file type is tried with each of these.
     starting_settings: Sequence[Settings] = ({},)
@@ -74,6 +78,8 @@ class Peer(ABC):
     def file_types(self, model: Model, precision: str) -> Sequence[str]:
         if precision in SHARED_FILES and self.reads_gguf:
             return [precision + USUAL]
+        if precision == "ternary":
+            return self.ternary_types
         return self.int8_types if precision in ("int8", "Q8_0") else self.int4_types
 
     @abstractmethod

@@ -97,7 +97,7 @@ class Report:
             + (f", `{self.options}`." if self.options else "."),
             f"Prefill of {job.prompt} tokens, generation of {job.generate}.",
             "Peers: " + ", ".join(f"{peer} {text}" for peer, text in self.versions.items()) + ".",
-            f"Their head at int4 is {self.head_type}, or the nearest type that they can use.",
+            f"Their head below int8 is {self.head_type}, or the nearest type that they can use.",
             "Speeds are medians. Ratio is the median of thinbit / peer over neighbouring runs.",
             "",
             *map(table_line, [COLUMNS, rule, *(row.cells() for row in self.rows)]),

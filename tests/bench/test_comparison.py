@@ -114,6 +114,11 @@ def test_absent_peers_are_reported_and_the_others_are_timed(comparison):
     assert {row.peer for row in comparison.report.rows} == {"known"}
 
 
+def test_a_peer_without_ternary_types_is_listed(comparison):
+    assert replace(comparison, precision="ternary").tune() == {}
+    assert [absence.unsupported for absence in comparison.report.absences] == [True]
+
+
 @pytest.mark.parametrize(("width", "count"), [(512, 4), (576, 2)])
 def test_only_types_that_fit_the_width_are_tried(tmp_path, width, count):
     write_weights({"up": (4, width), "down": (4, 1536)}, tmp_path / "model.safetensors")

@@ -36,6 +36,19 @@ def test_transformers_loads_a_random_checkpoint(tmp_path):
     assert loaded(torch.tensor([[5, 6, 7]])).logits.isfinite().all()
 
 
+def test_a_random_bitnet_is_ternary_in_its_layers(tmp_path):
+    from safetensors.torch import load_file
+
+    sizes = {key: value for key, value in CONFIG.items() if key.endswith(("size", "heads"))}
+    config = sizes | {"model_type": "bitnet", "num_hidden_layers": 1}
+    (tmp_path / "shape.json").write_text(json.dumps(config))
+    model = open_model(str(tmp_path / "shape.json"), tmp_path / "work")
+    tensors = load_file(model.checkpoint / "model.safetensors")
+    ternary = [name for name, weight in tensors.items() if len(weight.unique()) == 3]
+    assert len(ternary) == 7
+    assert all(name.endswith("_proj.weight") for name in ternary)
+
+
 def test_a_miniature_keeps_every_kind_of_layer_and_the_heads_share():
     small = shrink(CONFIG, 0.01)
     assert small["layer_types"] == ["conv", "conv", "full_attention"]
