@@ -33,6 +33,21 @@ struct Block {
     }
   }
 
+  // Each of `Run` bytes is a fraction of 256, whose digits in base 3 are levels plus 1. The first
+  // digits of all bytes come first. Returns the end of the codes.
+  template <int Digits, int Run>
+  uint8_t* trits(uint8_t* code) {
+    std::array<uint8_t, Run> run;
+    std::memcpy(run.data(), take(Run), Run);
+    for (int digit = 0; digit < Digits; ++digit) {
+      for (uint8_t& fraction : run) {
+        *code++ = ternary_code(fraction * 3 / 256 - 1);
+        fraction *= 3;
+      }
+    }
+    return code;
+  }
+
   const uint8_t* bytes;
   int64_t index;
   WeightRow& row;
@@ -123,6 +138,39 @@ void iq4_xs(Block& block, LargeCodes& codes) {
   block.bits<4, 16>(codes);
 }
 
+void q1_0(Block& block, std::array<uint8_t, 128>& codes) {
+  block.row.scales.fine[block.index] = block.half();
+  block.bits<1, 1>(codes);
+}
+
+// Its levels are -1 to 2, and those of int2 their negatives.
+void q2_0(Block& block, std::array<uint8_t, 64>& codes) {
+  block.row.scales.fine[block.index] = -block.half();
+  block.bits<2, 1>(codes);
+  for (uint8_t& code : codes) code = 3 - code;
+}
+
+void scale_of_two_groups(Block& block) {
+  std::fill_n(&block.row.scales.fine[2 * block.index], 2, block.half());
+}
+
+void tq1_0(Block& block, LargeCodes& codes) {
+  block.trits<4, 4>(block.trits<5, 16>(block.trits<5, 32>(codes.data())));
+  scale_of_two_groups(block);
+}
+
+void tq2_0(Block& block, LargeCodes& codes) {
+  block.bits<2, 32>(codes);
+  for (uint8_t& code : codes) code = ternary_code(code - 1);
+  scale_of_two_groups(block);
+}
+
+// As TQ2_0, but from the highest bits down.
+void i2_s(Block& block, std::array<uint8_t, 128>& codes) {
+  const uint8_t* run = block.take(32);
+  for (int i = 0; i < 128; ++i) codes[i] = ternary_code((run[i % 32] >> (6 - i / 32 * 2) & 3) - 1);
+}
+
 template <size_t Count, void (*Unpack)(Block&, std::array<uint8_t, Count>&)>
 [[gnu::flatten]] void unpack_blocks(const uint8_t* bytes, WeightRow& row) {
   for (Block block{bytes, 0, row}; block.index < row.inputs / int64_t{Count}; ++block.index) {
@@ -175,14 +223,18 @@ constexpr auto types = std::to_array<GgufType>({
     large<q4_k_or_q5_k<5>>(13, "Q5_K", 176, int5, 32, minimum),
     large<q6_k>(14, "Q6_K", 210, int6, 16),
     large<iq4_xs>(23, "IQ4_XS", 136, nonlinear4, 32),
+    {41, "Q1_0", 128, 18, {sign1, 128}, unpack_blocks<128, q1_0>},
+    {42, "Q2_0", 64, 18, {int2, 64}, unpack_blocks<64, q2_0>},
+    {34, "TQ1_0", 256, 54, {ternary, 128}, unpack_blocks<256, tq1_0>},
+    {35, "TQ2_0", 256, 66, {ternary, 128}, unpack_blocks<256, tq2_0>},
+    {36, "I2_S", 128, 32, ternary_by_channel, unpack_blocks<128, i2_s>},
 });
 
 constexpr auto refused_types = std::to_array<std::pair<uint32_t, std::string_view>>({
     {9, "Q8_1"},      {15, "Q8_K"},     {16, "IQ2_XXS"}, {17, "IQ2_XS"}, {18, "IQ3_XXS"},
     {19, "IQ1_S"},    {21, "IQ3_S"},    {22, "IQ2_S"},   {24, "I8"},     {25, "I16"},
     {26, "I32"},      {27, "I64"},      {28, "F64"},     {29, "IQ1_M"},  {31, "Q4_0_4_4"},
-    {32, "Q4_0_4_8"}, {33, "Q4_0_8_8"}, {34, "TQ1_0"},   {35, "TQ2_0"},  {36, "I2_S"},
-    {39, "MXFP4"},    {40, "NVFP4"},    {41, "Q1_0"},    {42, "Q2_0"},   {43, "F8_E4M3"},
+    {32, "Q4_0_4_8"}, {33, "Q4_0_8_8"}, {39, "MXFP4"},   {40, "NVFP4"},  {43, "F8_E4M3"},
 });
 
 }  // namespace

@@ -13,6 +13,7 @@ struct GgufType {
   std::string_view name;
   int64_t block_weights;
   int64_t block_bytes;
+  // With Scales::channel, the blocks have no scale: one f32 for the whole tensor follows them.
   WeightFormat format;
   // Fills a row that has been reset to `format`, from whole blocks.
   void (*unpack)(const uint8_t* blocks, WeightRow& row);

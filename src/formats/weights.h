@@ -14,7 +14,8 @@ namespace thinbit {
 struct StoredTensor {
   // A matrix is [channels, inputs]. A tensor of any other rank is read as one row.
   Shape shape;
-  // That of every row. Nullopt if the rows are computed, and so have no format worth keeping.
+  // That of every row, unless it was guessed from a sample: a row that does not fit is floats.
+  // Nullopt if the rows are computed, and so have no format worth keeping.
   std::optional<WeightFormat> format;
   // Keeps its files open, so it may outlive the Weights.
   RowReader read_row;

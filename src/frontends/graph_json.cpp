@@ -20,7 +20,7 @@ using std::make_shared;
 
 // In the order of the enumerators.
 constexpr std::array part_words = {"pre", "post", "conv", "embedding", "head"};
-constexpr std::array activation_words = {"none", "silu", "gelu_tanh"};
+constexpr std::array activation_words = {"none", "silu", "gelu_tanh", "squared_relu"};
 
 template <class Enum, size_t Count>
 Enum word_at(const Config& node, const char* key, const std::array<const char*, Count>& words) {
@@ -105,6 +105,7 @@ std::shared_ptr<const Op> op_in(const Config& node, const ConstantOpener& open) 
   if (name == "RmsNorm") return make_shared<RmsNorm>(narrowed(node.number("epsilon")));
   if (name == "Silu") return make_shared<Activate>(Activation::silu);
   if (name == "Gelu") return make_shared<Activate>(Activation::gelu_tanh);
+  if (name == "SquaredRelu") return make_shared<Activate>(Activation::squared_relu);
   if (name == "Attention") {
     return make_shared<Attention>(narrowed(node.number("scale")), count_at(node, "window"));
   }

@@ -15,7 +15,8 @@ struct Architecture {
   int64_t default_context;
 };
 
-constexpr std::array<Architecture, 6> architectures = {{
+constexpr std::array<Architecture, 7> architectures = {{
+    {"bitnet", build_bitnet, 2048},
     {"gemma3_text", build_gemma3, 131072},
     {"lfm2", build_lfm2, 128000},
     {"llama", build_llama, 2048},
@@ -50,6 +51,8 @@ LanguageModel import_language_model(const ModelSource& source) {
   // A classifier or a reward model has the same model_type, and no output head.
   for (const std::string& name : config.texts("architectures")) {
     if (name.find("Classification") != std::string::npos) config.refuse("architectures");
+    // It is called a Llama, but its own code adds norms and rounds the weights.
+    if (name == "BitnetForCausalLM") config.refuse("architectures");
   }
 
   LanguageModel model;

@@ -15,7 +15,7 @@
 
 namespace thinbit {
 
-enum class Activation : uint8_t { none, silu, gelu_tanh };
+enum class Activation : uint8_t { none, silu, gelu_tanh, squared_relu };
 
 struct Range {
   int64_t begin;

@@ -20,7 +20,10 @@ void Mul::apply(const RowCall& call) const noexcept {
   call.kernels.multiply(call.first, call.others[0].row(call.row), call.result, call.width);
 }
 
-std::string activation_name(Activation kind) { return kind == Activation::silu ? "Silu" : "Gelu"; }
+std::string activation_name(Activation kind) {
+  if (kind == Activation::squared_relu) return "SquaredRelu";
+  return kind == Activation::silu ? "Silu" : "Gelu";
+}
 
 Type Activate::result_type(std::span<const Type> inputs) const {
   require_inputs(inputs, 1);

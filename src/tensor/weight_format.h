@@ -75,6 +75,11 @@ struct WeightFormat {
   bool operator==(const WeightFormat&) const = default;
 };
 
+// How a matrix that was trained to be ternary is kept.
+inline constexpr WeightFormat ternary_by_channel{Encoding::ternary, max_group, false,
+                                                 Scales::channel};
+constexpr uint8_t ternary_code(int level) { return static_cast<uint8_t>(level + 2); }
+
 // Without these, a group with a common offset would rotate into a single spike.
 extern const std::array<float, max_group> rotation_signs;
 

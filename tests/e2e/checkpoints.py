@@ -34,6 +34,7 @@ ARCHITECTURES = {
         "layer_types": SLIDING,
     },
     "lfm2": {"layer_types": ["conv", "full_attention", "conv"], "block_multiple_of": 8},
+    "bitnet": {"tie_word_embeddings": True},
 }
 
 

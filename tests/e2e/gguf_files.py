@@ -44,7 +44,7 @@ def plausible_blocks(kind, shape):
 
 
 def write_gguf(path, architecture, keys, tensors, alignment=None, **options):
-    """A key that starts with a dot is the architecture's. A tensor may be (blocks, type)."""
+    """A key with a leading dot is the architecture's. A tensor may be (blocks, type[, shape])."""
     writer = gguf.GGUFWriter(path, architecture, **options)
     if alignment:
         writer.add_custom_alignment(alignment)
@@ -54,8 +54,8 @@ def write_gguf(path, architecture, keys, tensors, alignment=None, **options):
             writer.add_key_value(name, value, gguf.GGUFValueType.get_type(value))
     for name, tensor in tensors.items():
         if tensor is not None:
-            data, kind = tensor if isinstance(tensor, tuple) else (tensor, None)
-            writer.add_tensor(name, data, raw_dtype=kind)
+            data, kind, *shape = tensor if isinstance(tensor, tuple) else (tensor, None)
+            writer.add_tensor(name, data, *shape, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -91,11 +91,12 @@ def keys_of(model):
     }
 
 
-def convert(path, model, keys=None, tensors=None, blocks=None, **options):
+def convert(path, model, keys=None, tensors=None, blocks=None, architecture=None, **options):
     """`keys` and `tensors` are added, or removed by None. `blocks` stand in for matrices."""
     config = model.config
-    architecture = GGUF_ARCHITECTURES.get(config.model_type, config.model_type)
-    number = next(key for key, name in gguf.MODEL_ARCH_NAMES.items() if name == architecture)
+    usual = GGUF_ARCHITECTURES.get(config.model_type, config.model_type)
+    architecture = architecture or usual
+    number = next(key for key, name in gguf.MODEL_ARCH_NAMES.items() if name == usual)
     names = gguf.get_tensor_name_map(number, config.num_hidden_layers)
     converted = {}
     for name, parameter in model.named_parameters():
@@ -107,6 +108,8 @@ def convert(path, model, keys=None, tensors=None, blocks=None, **options):
             data = data + 1
         elif data.ndim == 3:
             data = data[:, 0]
-        converted[names.get_name(name, (".weight", ".bias"))] = (data, kind)
+        # The package knows only the first BitNet's names for these.
+        known = name.replace("attn_sub_norm", "inner_attn_ln").replace("ffn_sub_", "ffn_layer")
+        converted[names.get_name(known, (".weight", ".bias"))] = (data, kind)
     keys = keys_of(model) | (keys or {})
     return write_gguf(path, architecture, keys, converted | (tensors or {}), **options)

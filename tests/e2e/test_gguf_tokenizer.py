@@ -122,6 +122,16 @@ def test_byte_level_families(write, name, pre):
     write(keys_of(family(name), pre=pre)).check(family(name))
 
 
+def test_bitnet_has_llama3s_vocabulary_without_saying_so(write):
+    keys = keys_of(family("llama3"), bos_token_id=128000)
+    padding = 128001 - len(keys["tokens"])
+    keys["tokens"] += [f"<|reserved_{number}|>" for number in range(padding)]
+    keys["token_type"] += [TokenType.CONTROL] * padding
+    vocabulary, text = write(keys | {"general.architecture": "bitnet-b1.58"}), random_text(1, 3000)
+    expected = family("llama3").encode(text, add_special_tokens=False).ids
+    assert vocabulary.encode(text, "--add-special-tokens") == [128000, *expected]
+
+
 def test_a_real_vocabulary(write, real_model):
     tokenizer = Tokenizer.from_file(str(real_model / "tokenizer.json"))
     write(keys_of(tokenizer, pre="smollm")).check(tokenizer)

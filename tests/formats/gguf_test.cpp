@@ -15,6 +15,7 @@ using testing::ElementsAre;
 
 constexpr uint32_t f32 = 0;
 constexpr uint32_t q4_0 = 2;
+constexpr uint32_t i2_s = 36;
 
 const std::string valid = file_of(
     {key("general.alignment", 4, u32(32)), key("small", 1, "\xfe"), key("half", 6, bytes_of(0.5F)),
@@ -99,7 +100,9 @@ TEST_F(GgufTest, FaultsAreNamed) {
   expect_error(file_of({}, {matrix("a", 1, 8, f32, 4)}, 64), "tensor a is not aligned");
   expect_error(file_of({}, {matrix("a", 2, 16, q4_0, 0)}, 64), "not whole Q4_0 blocks");
   expect_error(file_of({}, {matrix("a", 0, 8, f32, 0)}), "[0, 8] is empty");
-  expect_error(file_of({}, {matrix("a", 1, 256, 35, 0)}, 66), "tensor a: its type is TQ2_0");
+  expect_error(file_of({}, {matrix("a", 1, 128, i2_s, 0)}, 35), "it needs 36 bytes but has 35");
+  expect_error(file_of({}, {matrix("a", 1, 128, i2_s, 0)}) + std::string(36, '\3'), "a holds a 2");
+  expect_error(file_of({}, {matrix("a", 1, 256, 16, 0)}, 66), "tensor a: its type is IQ2_XXS");
   expect_error(file_of({}, {matrix("a", 1, 256, 99, 0)}, 66), "its type is 99");
 }
 

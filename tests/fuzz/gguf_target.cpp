@@ -24,7 +24,8 @@ void read_tensors(std::string_view input) {
 
 Inputs tensor_seeds() {
   Inputs seeds;
-  for (const uint32_t type : {0, 1, 2, 3, 6, 7, 8, 10, 11, 12, 13, 14, 20, 23, 30}) {
+  for (const uint32_t type :
+       {0, 1, 2, 3, 6, 7, 8, 10, 11, 12, 13, 14, 20, 23, 30, 34, 35, 36, 41, 42}) {
     seeds.push_back(file_of({key("general.alignment", 4, u32(32))}, {matrix("a", 1, 256, type, 0)},
                             type <= 1 || type == 30 ? 1024 : 288));
   }

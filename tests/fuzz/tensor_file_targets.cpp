@@ -127,6 +127,14 @@ Inputs module_seeds() {
                       {{"weight", "i8", {3, 9}},
                        {"weight_scale", "f32", {1}},
                        {"weight_zero_point", "i8", {}}}),
+      quantized_seed(
+          R"("quant_method": "bitnet", "linear_class": "autobitlinear")",
+          {{"weight", "u8", {2, 5}}, {"weight_scale", "bf16", {1}}, {"bias", "f32", {8}}}),
+      join_parts(
+          {R"({"quantization_config": {"quant_method": "bitnet", "linear_class":)"
+           R"("autobitlinear", "quantization_mode": "online", "modules_to_not_convert": ["a"]}})",
+           tensor_file_parts("", {{"lm_head.weight", "f32", {2, 3}, bytes_of(1.0F)},
+                                  {"model.embed_tokens.weight", "f32", {2, 3}, bytes_of(1.0F)}})}),
       adapter_seed(gptq, {{"lm_head.lora_A.weight", "f16", {2, 32}},
                           {"lm_head.lora_B.weight", "f16", {8, 2}},
                           {"lm_head.lora_B.bias", "f16", {8}},

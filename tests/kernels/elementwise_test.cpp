@@ -33,6 +33,8 @@ TEST_P(ElementwiseTest, EveryLengthMatchesTheScalarFormula) {
     expect([](double x, double) {
       return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
     });
+    kernels.activate(Activation::squared_relu, a.data(), out.data(), count);
+    expect([](double x, double) { return std::max(x, 0.0) * std::max(x, 0.0); });
     kernels.rms_norm(a.data(), b.data(), 0.5F, out.data(), count);
     const double squares = std::inner_product(a.begin(), a.end(), a.begin(), 0.0);
     expect([&](double x, double y) { return x * y / std::sqrt(squares / double(count) + 0.5); });

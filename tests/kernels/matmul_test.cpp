@@ -171,7 +171,8 @@ TEST_P(MatmulTest, TheEpilogueEqualsItsSimpleOps) {
     const Guarded<float> bias(normal_values(channels, 3));
     const Guarded<float> residual(normal_values(rows * columns, 4, 1e5F));
     const std::vector<float> sums = product.run(rows);
-    for (const Activation gate : {Activation::silu, Activation::gelu_tanh}) {
+    for (const Activation gate :
+         {Activation::silu, Activation::gelu_tanh, Activation::squared_relu}) {
       Matmul epilogue;
       epilogue.bias = bias.data();
       epilogue.gate = gate;

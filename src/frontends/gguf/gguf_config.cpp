@@ -60,12 +60,23 @@ void finish_lfm2(const GgufKeys& from, Json& config) {
   }
 }
 
+// llama.cpp's name stands for the first models, with SiLU, and bitnet.cpp's two for the later.
+void finish_bitnet(const GgufKeys& from, Json& config) {
+  from.refuse_unless("attention.sliding_window", 0);
+  config["model_type"] = "bitnet";
+  config["hidden_act"] = from.architecture == "bitnet" ? "silu" : "relu2";
+  config.emplace("rope_theta", 1e4);
+}
+
 struct Architecture {
   std::string_view name;
   void (*finish)(const GgufKeys& from, Json& config);
 };
 
-constexpr std::array<Architecture, 5> architectures = {{
+constexpr std::array<Architecture, 8> architectures = {{
+    {"bitnet", finish_bitnet},
+    {"bitnet-25", finish_bitnet},
+    {"bitnet-b1.58", finish_bitnet},
     {"gemma3", finish_gemma3},
     {"lfm2", finish_lfm2},
     {"llama", finish_llama},

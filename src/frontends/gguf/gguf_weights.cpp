@@ -7,6 +7,9 @@
 #include "frontends/gguf/gguf_keys.h"
 #include "frontends/gguf/tensor_names.h"
 #include "frontends/model_source.h"
+#include "frontends/module.h"
+#include "frontends/scaled_tensor.h"
+#include "frontends/ternary.h"
 
 namespace thinbit {
 namespace {
@@ -73,6 +76,7 @@ class GgufWeights final : public Weights {
     if (model_type_ == "gemma3_text" && name.ends_with("norm.weight")) {
       adjust_values(tensor, subtract_one);
     }
+    if (model_type_ == "bitnet" && name.ends_with("_proj.weight")) apply_scale(name, tensor);
     return tensor;
   }
 
@@ -90,6 +94,18 @@ class GgufWeights final : public Weights {
   }
 
  private:
+  // Older files have levels in the matrix, and their scale in a tensor beside it.
+  void apply_scale(const std::string& name, StoredTensor& matrix) const {
+    const std::string scale_name = module_name(name) + ".scale";
+    const std::optional<StoredTensor> scale = find(scale_name);
+    if (!scale) return;
+    require(element_count(scale->shape) == 1, "{}: {} has the shape {}, but must be one number",
+            files_.front().native(), stored_name(scale_name), format_shape(scale->shape));
+    WeightRow row;
+    scale->read_row(0, row);
+    matrix = scaled(matrix, row.to_floats()[0]);
+  }
+
   std::map<std::string, GgufTensor> tensors_;
   std::vector<std::filesystem::path> files_;
   std::string model_type_;
@@ -102,7 +118,7 @@ class GgufWeights final : public Weights {
 ModelSource open_gguf(const std::filesystem::path& path) {
   const Gguf gguf(path);
   const Config config = gguf_config(gguf);
-  return {config, std::make_shared<const GgufWeights>(gguf, config)};
+  return {config, with_ternary_recognized(std::make_shared<const GgufWeights>(gguf, config))};
 }
 
 }  // namespace thinbit

@@ -25,6 +25,8 @@ constexpr auto parts = std::to_array<Part>({
     {"pre_feedforward_layernorm", "ffn_norm"},
     {"post_feedforward_layernorm", "post_ffw_norm"},
     {"ffn_norm", "ffn_norm"},
+    {"self_attn.attn_sub_norm", "attn_sub_norm"},
+    {"mlp.ffn_sub_norm", "ffn_sub_norm"},
 
     {"self_attn.q_proj", "attn_q"},
     {"self_attn.k_proj", "attn_k"},

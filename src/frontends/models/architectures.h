@@ -5,6 +5,7 @@
 
 namespace thinbit {
 
+void build_bitnet(ModelBuilder& model);
 void build_gemma3(ModelBuilder& model);
 void build_lfm2(ModelBuilder& model);
 void build_llama(ModelBuilder& model);

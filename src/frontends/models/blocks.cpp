@@ -63,14 +63,18 @@ Node* ModelBuilder::attention(Node* x, const std::string& name, const AttentionS
                                   State::kv_cache(Encoding::bf16, spec.kv_heads, spec.head_width));
   cache = graph.make<CacheWrite>({cache, keys, values});
   Node* mixed = graph.make<Attention>({queries, cache}, spec.scale, spec.window);
+  if (!spec.output_norm_name.empty()) {
+    mixed = norm(mixed, name + spec.output_norm_name, mixed->type.columns);
+  }
   return linear(mixed, name + spec.output_name, width, spec.output_bias);
 }
 
 Node* ModelBuilder::gated_mlp(Node* x, const std::string& name, const GatedMlpSpec& spec) {
   Node* gate = linear(x, name + spec.gate_name, spec.width, spec.bias);
   Node* up = linear(x, name + spec.up_name, spec.width, spec.bias);
-  return linear(multiply(graph.make<Activate>({gate}, spec.activation), up), name + spec.down_name,
-                width, spec.bias);
+  Node* gated = multiply(graph.make<Activate>({gate}, spec.activation), up);
+  if (!spec.down_norm_name.empty()) gated = norm(gated, name + spec.down_norm_name, spec.width);
+  return linear(gated, name + spec.down_name, width, spec.bias);
 }
 
 }  // namespace thinbit

@@ -50,6 +50,7 @@ Activation ModelBuilder::activation(const std::string& key, const std::string& f
   const std::string name = config.text(key, fallback);
   if (name == "silu" || name == "swish") return Activation::silu;
   if (name == "gelu_pytorch_tanh" || name == "gelu_new") return Activation::gelu_tanh;
+  if (name == "relu2") return Activation::squared_relu;
   config.refuse(key);
 }
 
@@ -107,12 +108,17 @@ Node* ModelBuilder::constant_row(const std::string& label, std::vector<float> va
 
 Node* ModelBuilder::matrix(const std::string& label, const StoredTensor& tensor, Role role) {
   if (tensor.format) role.stored = {*tensor.format, *tensor.format};
-  return graph.make<Constant>(
-      {}, label, Type{Element::f32, {Symbol::none, tensor.shape[0]}, tensor.shape[1], Packing{}},
-      [read = tensor.read_row](const WeightFormat& /*wanted*/, int64_t index, WeightRow& row) {
-        read(index, row);
-      },
-      role);
+  const auto read = [read_row = tensor.read_row, stored = tensor.format,
+                     file = model_.sources.front(), name = weights_->stored_name(label)](
+                        const WeightFormat& wanted, int64_t index, WeightRow& row) {
+    read_row(index, row);
+    // A row that belies the stored format must not be rounded to it.
+    require(wanted != stored || row.format == wanted,
+            "{}: {} is ternary in a sample of its rows, but not in row {}: use --precision int8",
+            file.native(), name, index);
+  };
+  const Type type{Element::f32, {Symbol::none, tensor.shape[0]}, tensor.shape[1], Packing{}};
+  return graph.make<Constant>({}, label, type, read, role);
 }
 
 Node* ModelBuilder::product(Node* x, const std::string& label, const StoredTensor& tensor,

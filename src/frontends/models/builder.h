@@ -28,6 +28,7 @@ struct AttentionSpec {
   // Norms each head of the queries and keys, with the tensors q<suffix> and k<suffix>.
   std::string head_norm_suffix = {};
   std::string output_name = "o_proj";
+  std::string output_norm_name = {};  // Of a norm before that projection, if there is one.
 };
 
 struct GatedMlpSpec {
@@ -37,6 +38,7 @@ struct GatedMlpSpec {
   std::string gate_name = "gate_proj";
   std::string up_name = "up_proj";
   std::string down_name = "down_proj";
+  std::string down_norm_name = {};  // Of a norm before that projection, if there is one.
 };
 
 class ModelBuilder {

@@ -18,4 +18,10 @@ MatrixFinder awq_matrices(const Config& config);
 MatrixFinder compressed_matrices(const Config& config);
 MatrixFinder gptq_matrices(const Config& config);
 
+// Nullopt if that part of the module, such as "weight", is to be read as the floats that it holds.
+using TensorFinder =
+    std::function<std::optional<StoredTensor>(const Module&, std::string_view part)>;
+
+TensorFinder bitnet_tensors(const Config& config);
+
 }  // namespace thinbit

@@ -13,7 +13,9 @@ class Elementwise {
 
  public:
   THINBIT_INLINE static Floats activated(Activation kind, Floats x) {
-    // Both are x times a sigmoid, since (1 + tanh(u)) / 2 = sigmoid(2 u).
+    // Written so that a NaN stays one.
+    if (kind == Activation::squared_relu) return x < 0 ? Floats{} : x * x;
+    // The others are x times a sigmoid, since (1 + tanh(u)) / 2 = sigmoid(2 u).
     Floats slope = S::splat(-S::log2_e);
     if (kind == Activation::gelu_tanh) {
       slope = S::polynomial(x * x, -1.59576912F * S::log2_e, -0.0713548163F * S::log2_e);

@@ -84,8 +84,15 @@ std::vector<Family> families() {
   };
 }
 
+// Microsoft's file of BitNet b1.58 2B has Llama 3's vocabulary, but does not say so.
+bool is_bitnet_with_llama3_tokens(const GgufHeader& header) {
+  return header.get<std::string_view>("general.architecture").value_or("").starts_with("bitnet") &&
+         header.get<int64_t>("tokenizer.ggml.bos_token_id") == 128000;
+}
+
 Family family_of(const GgufHeader& header) {
-  const auto name = header.get<std::string_view>("tokenizer.ggml.pre").value_or("default");
+  const auto name = header.get<std::string_view>("tokenizer.ggml.pre")
+                        .value_or(is_bitnet_with_llama3_tokens(header) ? "llama3" : "default");
   require(name != "default",
           "{}: tokenizer.ggml.pre does not say how to split text: convert the model again with a "
           "recent llama.cpp",
