@@ -80,8 +80,8 @@ class FactorExpander {
           take(group, lane, coarse[lane / lanes] * Isa::load_f16(&bits));
         });
       case Scales::channel:
-        return each_number<float>(panel + table.coarse, 0, 1, [&](int64_t, int64_t lane, Floats x) {
-          for (int64_t group = 0; group < groups; ++group) take(group, lane, x);
+        return each_number<float>(panel + table.coarse, {0, 1}, [&](int64_t, int64_t lane, auto x) {
+          for (int64_t group = groups.begin; group < groups.end; ++group) take(group, lane, x);
         });
       case Scales::two_level:
         for (int64_t begin = groups.begin, count = two_level_span / layout.format.group;
