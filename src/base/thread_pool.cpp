@@ -23,6 +23,9 @@ void spin_until(Condition condition) {
     ++spins;
 #ifdef __x86_64__
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    // Most cores take `yield` as no instruction at all, and this waits about as long as a pause.
+    asm volatile("isb");
 #endif
   }
 }

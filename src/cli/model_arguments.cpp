@@ -76,7 +76,8 @@ CLI::App& add_model_verb(CLI::App& app, const std::string& name, const std::stri
   verb.add_option("--threads", arguments.machine.threads, "One for each usable core by default")
       ->check(CLI::Range(1, max_threads).description(""));
   verb.add_option("--isa", arguments.machine.isa, "The kernels; the fastest by default")
-      ->check(CLI::IsMember({"portable", "avx2", "avx512", "neon"}));
+      ->check(CLI::IsMember({"portable", "avx2", "avx2+vnni", "avx512", "avx512+vnni",
+                             "avx512+bf16", "avx512+zen", "neon", "neon+dot", "neon+i8mm"}));
   return verb;
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/kernels.h"
 
+#include <sys/auxv.h>
+
 #include <string>
 #include <vector>
 
@@ -11,9 +13,13 @@ namespace thinbit {
 extern const Kernels portable_kernels;
 #ifdef __x86_64__
 extern const Kernels avx2_kernels;
+extern const Kernels avx2_vnni_kernels;
 extern const Kernels avx512_kernels;
 extern const Kernels avx512_bf16_kernels;
 extern const Kernels avx512_zen_kernels;
+#elif defined(__aarch64__)
+extern const Kernels neon_kernels;
+extern const Kernels neon_i8mm_kernels;
 #endif
 
 namespace {
@@ -24,6 +30,7 @@ std::vector<const Kernels*> probe_cpu() {
   // These also check that the system saves the registers. Every CPU with AVX2 and FMA has F16C.
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return found;
   found.push_back(&avx2_kernels);
+  if (__builtin_cpu_supports("avxvnni")) found.push_back(&avx2_vnni_kernels);
   if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     found.push_back(&avx512_kernels);
@@ -31,6 +38,10 @@ std::vector<const Kernels*> probe_cpu() {
     found.push_back(&avx512_bf16_kernels);
     if (__builtin_cpu_is("amd")) found.push_back(&avx512_zen_kernels);
   }
+#elif defined(__aarch64__)
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return found;
+  found.push_back(&neon_kernels);
+  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0) found.push_back(&neon_i8mm_kernels);
 #endif
   return found;
 }
@@ -57,8 +68,8 @@ const Kernels& choose_kernels(std::string_view isa) {
   const Kernels* chosen = nullptr;
   std::string names;
   for (const Kernels* kernels : available_kernels()) {
-    // "avx512" also stands for its variants, such as "avx512+bf16".
     const std::string_view name = kernels->name;
+    if (isa == name) return *kernels;
     if (isa.empty() || isa == name.substr(0, name.find('+'))) chosen = kernels;
     names += (names.empty() ? "" : ", ") + std::string(name);
   }

@@ -91,7 +91,8 @@ struct Kernels {
 // Those that this CPU can run, the fastest last.
 std::span<const Kernels* const> available_kernels();
 
-// `isa` is as for --isa. Empty gives the fastest.
+// `isa` is a whole name, or else its part before the "+" for the fastest such variant. Empty gives
+// the fastest of all.
 const Kernels& choose_kernels(std::string_view isa);
 
 }  // namespace thinbit

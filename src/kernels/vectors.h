@@ -59,6 +59,13 @@ struct Simd {
   THINBIT_INLINE static Words splat_word(const void* from) {
     return load<uint32_t>(from) + Words{};
   }
+  // Word `index` of some whole vectors.
+  THINBIT_INLINE static Words splat_word(const std::byte* words, int64_t index) {
+    if constexpr (Isa::has_lane_operands) {
+      return Isa::splat_lane(load<Words>(words + index / lanes * Isa::vector_bytes), index % lanes);
+    }
+    return splat_word(words + index * 4);
+  }
   template <class T>
   THINBIT_INLINE static Floats to_floats(T integers) {
     return __builtin_convertvector(__builtin_convertvector(integers, Ints), Floats);

@@ -90,5 +90,5 @@ def small_model(tmp_path_factory):
 def isas():
     """The values of --isa that this CPU can run."""
     flags = Path("/proc/cpuinfo").read_text().split()
-    needs = {"avx2": "avx2", "avx512": "avx512_vnni"}
+    needs = {"avx2": "avx2", "avx512": "avx512_vnni", "neon": "asimddp"}
     return ["portable", *(isa for isa, flag in needs.items() if flag in flags)]

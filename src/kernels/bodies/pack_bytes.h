@@ -118,7 +118,7 @@ class BytePacker {
     }
 
     Words totals = S::sum_each(sums[0]);
-    Words starts = totals * -reach;
+    Words starts = Codec::drops_reach ? Words{} : totals * -reach;
     if constexpr (Codec::has_short_sums) {
       const Words second = S::sum_each(sums[1]);
       starts = (starts & 0xffff) | second * -reach << 16;

@@ -128,7 +128,7 @@ class TileBody {
     decode(step, weights);
     THINBIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      const Words inputs = input(r, int64_t{step} * 4);
+      const Words inputs = S::splat_word(rows_[r] + offset_, step);
       THINBIT_UNROLL
       for (int v = 0; v < vectors; ++v) {
         sums[r][v] = Codec::dot(sums[r][v], weights[v], inputs);

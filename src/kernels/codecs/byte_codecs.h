@@ -19,6 +19,12 @@ struct ByteCodec {
   static constexpr bool is_paired = false;
   // Wider levels would leave the inputs too little room (see half_group_norm).
   static constexpr bool has_short_sums = Isa::has_short_sums && reach < 128;
+  // A signed dot product takes bytes below 128 as they are, and wider ones as plain levels.
+  static constexpr bool drops_reach = Isa::has_signed_weights && reach == 128;
+  // The encoding that multiplies alike, with a byte for each weight.
+  static constexpr Encoding unpacked =
+      (Isa::has_short_sums || Isa::has_signed_weights) && reach < 128 ? Encoding::int7
+                                                                      : Encoding::int8;
   static constexpr int block_inputs = block_codes;
   static constexpr int inputs_per_word = 4;
   static constexpr int steps = 4;
@@ -36,8 +42,8 @@ struct ByteCodec {
     return codes;
   }
   THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
-    return has_short_sums ? Isa::dot_bounded(sums, weights, inputs)
-                          : Isa::dot(sums, weights, inputs);
+    if constexpr (has_short_sums) return Isa::dot_bounded(sums, weights, inputs);
+    return Isa::dot(sums, drops_reach ? weights ^ 128 * each_byte : weights, inputs);
   }
   // Sums of 32 bits start from the bits of Simd::rounder, so they are floats already.
   THINBIT_INLINE static Floats scaled(Sums sums, Floats scale, Floats scaled_bias) {

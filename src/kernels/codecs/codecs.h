@@ -41,7 +41,7 @@ THINBIT_INLINE void with_unpacked(const WeightFormat& format, Body body) {
   if constexpr (Codec::inputs_per_word < 4) {
     body(WideCodec<Isa>{});
   } else if constexpr (!Isa::has_pairs || Codec::reach == paired_offset) {
-    body(ByteCodec<Isa, Codec::has_short_sums ? Encoding::int7 : Encoding::int8>{});
+    body(ByteCodec<Isa, Codec::unpacked>{});
   } else if (format.group == min_group) {
     body(PairedCodec<Isa, min_group / 4>{});
   } else {

@@ -17,6 +17,8 @@ struct Avx2 : VectorTypes<8> {
   static constexpr bool has_short_sums = true;
   static constexpr bool has_pairs = false;
   static constexpr bool has_bf16_dot = false;
+  static constexpr bool has_signed_weights = false;
+  static constexpr bool has_lane_operands = false;
 
   THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) {
     return _mm256_fmadd_ps(a, b, c);

@@ -10,7 +10,7 @@ namespace thinbit {
 
 template <bool Bf16, bool Zen = false>
 struct Avx512 : VectorTypes<16> {
-  static constexpr const char* name = Zen ? "avx512+zen" : Bf16 ? "avx512+bf16" : "avx512";
+  static constexpr const char* name = Zen ? "avx512+zen" : Bf16 ? "avx512+bf16" : "avx512+vnni";
   static constexpr int tile_rows = 6;
   static constexpr int float_panels = 4;
   static constexpr int integer_panels = 2;
@@ -18,6 +18,8 @@ struct Avx512 : VectorTypes<16> {
   static constexpr bool has_short_sums = false;
   static constexpr bool has_pairs = Zen;
   static constexpr bool has_bf16_dot = Bf16;
+  static constexpr bool has_signed_weights = false;
+  static constexpr bool has_lane_operands = false;
 
   THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) {
     return _mm512_fmadd_ps(a, b, c);
@@ -26,10 +28,6 @@ struct Avx512 : VectorTypes<16> {
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
     return Words(_mm512_dpbusd_epi32(__m512i(sums), __m512i(weights), __m512i(inputs)));
   }
-  THINBIT_INLINE static Words dot_bounded(Words sums, Words weights, Words inputs) {
-    return dot(sums, weights, inputs);
-  }
-  THINBIT_INLINE static Ints widen(Words sums) { return Ints(sums); }
 
   THINBIT_INLINE static Floats dot_bf16(Floats sums, Words a, Words b) {
     return _mm512_dpbf16_ps(sums, __m512bh(a), __m512bh(b));

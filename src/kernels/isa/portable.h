@@ -13,13 +13,17 @@ struct Portable : VectorTypes<4> {
   // Fewer where that leaves registers for the float totals beside the integer sums.
   static constexpr int integer_panels = 1;
   static constexpr int registers = 16;
-  // Whether dot_bounded keeps two 16-bit sums in a lane, and not one of 32 bits.
+  // Whether there is a dot_bounded, which keeps two 16-bit sums in a lane, and a widen.
   static constexpr bool has_short_sums = true;
   // Whether PairedCodec is faster than plain dot products.
   static constexpr bool has_pairs = false;
   // Whether there is a dot_bf16(sum, a, b), which takes two bf16 values in each lane, and a
   // to_bf16(first, second) that packs them.
   static constexpr bool has_bf16_dot = false;
+  // Whether dot reads the weights as signed bytes too.
+  static constexpr bool has_signed_weights = false;
+  // Whether there is a splat_lane(words, lane), which costs nothing as an operand of fma or dot.
+  static constexpr bool has_lane_operands = false;
 
   using Shorts = Vector<uint16_t, 8>;
   using SignedShorts = Vector<int16_t, 8>;
@@ -74,6 +78,8 @@ struct Portable : VectorTypes<4> {
   THINBIT_INLINE static void pin([[maybe_unused]] T& value) {
 #ifdef __x86_64__
     asm volatile("" : "+x"(value));
+#elif defined(__aarch64__)
+    asm volatile("" : "+w"(value));
 #endif
   }
 };
