@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(thinbit VERSION 0.1.0 LANGUAGES CXX)
 
 option(THINBIT_TESTS "Build the tests" OFF)
+option(THINBIT_EMULATED_KERNELS "Build only the kernel tests, to run under qemu-aarch64" OFF)
 set(THINBIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,12 +21,17 @@ if(THINBIT_SANITIZE)
   add_link_options(-fsanitize=${THINBIT_SANITIZE})
 endif()
 
+include(cmake/Layers.cmake)
+if(THINBIT_EMULATED_KERNELS)
+  include(cmake/EmulatedKernels.cmake)
+  return()
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
-include(cmake/Layers.cmake)
 include(cmake/Precompiled.cmake)
 thinbit_precompile(layer_headers)
 thinbit_add_layers(base tensor kernels ir ops passes runtime formats frontends text generate

@@ -15,7 +15,7 @@ function(thinbit_layer layer)
   target_include_directories(thinbit_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(thinbit_${layer} PUBLIC ${ARGN})
   set_property(GLOBAL APPEND PROPERTY THINBIT_LAYERS thinbit_${layer})
-  if(NOT layer STREQUAL kernels)  # Its files differ in instruction set.
+  if(TARGET layer_headers AND NOT layer STREQUAL kernels)  # Its files differ in instruction set.
     target_precompile_headers(thinbit_${layer} REUSE_FROM layer_headers)
   endif()
 endfunction()

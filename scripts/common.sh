@@ -10,6 +10,7 @@ build_packages=(ca-certificates clang-19 cmake g++ libcli11-dev libcurl4-openssl
   ninja-build nlohmann-json3-dev pkgconf)
 test_packages=(libclang-rt-19-dev libgmock-dev libgtest-dev librapidcheck-dev
   python3-venv qemu-user)
+arm64_packages=(binutils-aarch64-linux-gnu libstdc++-12-dev-arm64-cross)
 lint_packages=(clang-format-19 clang-tidy-19 git python3-venv)
 
 say() { printf '%s\n' "$*" >&2; }
