@@ -1,6 +1,7 @@
 #include "formats/checkpoint.h"
 
 #include <array>
+#include <climits>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -14,7 +15,7 @@ namespace fs = std::filesystem;
 bool is_present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
 bool is_plain_name(std::string_view name) {
-  return !name.empty() && !name.starts_with('.') &&
+  return !name.empty() && name.size() <= NAME_MAX && !name.starts_with('.') &&
          name.find_first_of(std::string_view("/\\\0", 3)) == std::string_view::npos;
 }
 

@@ -74,6 +74,8 @@ TEST_F(CheckpointTest, RefusesAnIndexThatPointsElsewhere) {
     write_index(fmt::format(R"("a": {})", shard));
     EXPECT_THAT(opening(), fails_with("not the name of a file beside it")) << shard;
   }
+  write_index(fmt::format(R"("a": "{:x<256}")", ""));
+  EXPECT_THAT(opening(), fails_with("not the name of a file beside it"));
   write_index("");
   EXPECT_THAT(opening(), fails_with("no `weight_map`"));
 }
