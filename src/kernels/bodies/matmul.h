@@ -92,15 +92,17 @@ class MatmulBody {
   THINBIT_INLINE static void stream_sections(const PanelLayout& layout, Tile tile, int64_t rows,
                                              std::byte* scratch) {
     constexpr int64_t panels = Codec::streaming_panels;
-    constexpr int64_t section_inputs = 1024;
-    constexpr int64_t code_bytes = section_inputs / Codec::block_inputs * Codec::block_bytes;
-    const int64_t section_groups = section_inputs / tile.group;
+    constexpr int64_t section_groups = 32;
+    // Bytes need no decoding, so there is less to cover.
+    constexpr int64_t lead = prefetch_bytes / (Codec::block_bytes == 4 * chunk_bytes ? 2 : 1);
+    const int64_t section_inputs = section_groups * tile.group;
+    const int64_t code_bytes = section_inputs / Codec::block_inputs * Codec::block_bytes;
     const int64_t factor_bytes =
-        panels * layout.codes_offset / ((layout.padded_inputs - 1) / section_inputs + 1);
+        panels * layout.codes_offset / ((layout.groups - 1) / section_groups + 1);
     const std::byte* const first = tile.weights - layout.codes_offset;
     // Several panels are several streams, so they fetch the next panels, in one.
     const std::byte* ahead =
-        panels == 1 ? tile.weights + prefetch_bytes : first + panels * layout.panel_bytes;
+        panels == 1 ? tile.weights + lead : first + panels * layout.panel_bytes;
     for (int64_t group = 0; group < layout.groups; group += section_groups) {
       for (int64_t line = 0; line < factor_bytes; line += chunk_bytes) {
         __builtin_prefetch(ahead + line);
