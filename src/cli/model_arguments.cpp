@@ -69,7 +69,7 @@ CLI::App& add_model_verb(CLI::App& app, const std::string& name, const std::stri
   verb.add_option("--lora", options.adapters, "A PEFT adapter to merge; may be repeated")
       ->allow_extra_args(false);
   add_text(verb, "--kv", "Of the KV cache; bf16, or f32 with f32 weights",
-           [&](const std::string& name) { options.cache = WeightFormat::named(name).encoding; })
+           [&](const std::string& text) { options.cache = WeightFormat::named(text).encoding; })
       ->check(CLI::IsMember({"f32", "bf16"}));
   add_count(verb, "--context", options.context, 1, max_count,
             "The most tokens in a sequence; the plan's or the model's own limit by default");

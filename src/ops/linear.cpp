@@ -122,7 +122,8 @@ class LinearStep final : public Step {
 
 std::string Linear::attributes() const {
   std::string text = epilogue.has_bias ? "+bias" : "";
-  if (epilogue.gate != Activation::none) text += "+" + activation_name(epilogue.gate) + "Gate";
+  if (epilogue.gate != Activation::none)
+    text += fmt::format("+{}Gate", activation_name(epilogue.gate));
   return epilogue.has_residual ? text + "+residual" : text;
 }
 

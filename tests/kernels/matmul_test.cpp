@@ -112,6 +112,19 @@ TEST_P(MatmulTest, EveryFormatAndPartialTileMatchesTheScalarDefinition) {
   }
 }
 
+TEST_P(MatmulTest, ARowStreamsALongPanelAsManyRowsReadIt) {
+  constexpr int64_t depth = 4500;
+  for (const char* name : {"int8 g128", "normal4 g64 bf16-inputs", "int3 g16 two-level minimum",
+                           "int4 g128 f32-scales zero-point", "ternary g128 channel-scales"}) {
+    const WeightFormat format = WeightFormat::named(name);
+    const int64_t rows = kernels.tile_rows + 1;
+    const Product product(kernels, format, depth, 20, normal_values(rows * depth, 1),
+                          [&](int64_t channel) { return random_row(format, depth, channel); });
+    product.expect_accurate(tolerance_of(format));
+    EXPECT_EQ(product.run(1), product.run(rows)) << name;
+  }
+}
+
 TEST_P(MatmulTest, ExtremeValuesStayAccurate) {
   constexpr int64_t depth = 256;
   for (const WeightFormat& format : rounded_formats()) {
