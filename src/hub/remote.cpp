@@ -90,7 +90,9 @@ Listing RemoteRepository::list(const std::string& revision) {
 
 std::string RemoteRepository::url_path(const std::string& revision, const std::string& name) const {
   std::string path = fmt::format("/{}/resolve/{}", id_, revision);
-  for (const auto& component : std::filesystem::path(name)) path += "/" + escape_url(component);
+  for (const auto& component : std::filesystem::path(name)) {
+    path.append("/").append(escape_url(component));
+  }
   return path;
 }
 
