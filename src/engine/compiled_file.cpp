@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "frontends/graph_json.h"
+#include "ops/indexing.h"
 #include "quantize/pack_constants.h"
 #include "tensor/panel.h"
 #include "text/stored_documents.h"
@@ -70,7 +71,7 @@ int64_t check_edges(const Graph& graph, const std::string& source) {
   }
   bool embeds = false;
   for (const Node* node : graph.nodes()) {
-    if (node->op->name() != "Embedding") continue;
+    if (node->as<Embedding>() == nullptr) continue;
     embeds = true;
     require(node->inputs[0] == tokens && node->inputs[1]->type.rows.size == logits->type.columns,
             "{} has an embedding that does not fit its vocabulary", source);

@@ -17,17 +17,29 @@ constexpr int64_t default_chunk = 512;
 
 std::string short_hash(const std::string& text) { return sha256(text).substr(0, 6); }
 
+std::shared_ptr<const ModelFile> open_unless_damaged(const std::filesystem::path& path,
+                                                     ThreadPool& pool) {
+  try {
+    return std::make_shared<const ModelFile>(path, pool);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
 }  // namespace
 
 Model::Model(const std::string& name, const ModelOptions& options, Machine& machine)
-    : machine_(machine), compiled_(compile(name, options, machine.pool)), weights_(compiled_.file) {
+    : machine_(machine), compiled_(compile(name, options, machine.pool)) {
   lower(compiled_.model.graph);
-  auto stored = weights_ ? find_weights(description().graph, *weights_) : std::nullopt;
-  if (stored) {
-    constants_ = std::move(*stored);
-  } else {
-    use_cache(name, options);
-  }
+  if (!use_weights(compiled_.file)) use_cache(name, options);
+}
+
+bool Model::use_weights(const std::shared_ptr<const ModelFile>& file) {
+  auto table = file ? find_weights(description().graph, *file) : std::nullopt;
+  if (!table) return false;
+  weights_ = file;
+  constants_ = std::move(*table);
+  return true;
 }
 
 void Model::use_cache(const std::string& name, const ModelOptions& options) {
@@ -40,24 +52,16 @@ void Model::use_cache(const std::string& name, const ModelOptions& options) {
   for (const std::string& adapter : options.adapters) {
     key.precision += "+lora-" + short_hash(cached_name(adapter));
   }
-  const auto open = [&] {
-    const auto path = cached_model(key, [&](const auto& to, const Metadata& metadata) {
-      write_weights(graph, to, metadata, {}, machine_.pool);
-    });
-    try {
-      weights_ = std::make_shared<const ModelFile>(path, machine_.pool);
-      auto table = find_weights(graph, *weights_);
-      if (table) constants_ = std::move(*table);
-    } catch (const Error&) {
-      constants_.clear();
-    }
-    if (constants_.empty()) std::filesystem::remove(path);
-    return !constants_.empty();
+  const auto build = [&](const std::filesystem::path& path, const Metadata& metadata) {
+    write_weights(graph, path, metadata, {}, machine_.pool);
   };
   // A damaged entry is built once more.
-  for (int attempt = 0; !open(); ++attempt) {
-    require(attempt == 0, "the packed weights of {} do not read back as they were written", name);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const std::filesystem::path path = cached_model(key, build);
+    if (use_weights(open_unless_damaged(path, machine_.pool))) return;
+    std::filesystem::remove(path);
   }
+  fail("the packed weights of {} do not read back as they were written", name);
 }
 
 std::string Model::precision() const {

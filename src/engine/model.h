@@ -31,6 +31,8 @@ class Model {
   std::unique_ptr<Decoder> decoder(Capacity capacity) const;
 
  private:
+  // False if there is no file, or it lacks any of the graph's weights.
+  bool use_weights(const std::shared_ptr<const ModelFile>& file);
   void use_cache(const std::string& name, const ModelOptions& options);
 
   Machine& machine_;
