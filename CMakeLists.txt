@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(thinbit VERSION 0.1.0 LANGUAGES CXX)
 
-option(THINBIT_TESTS "Build the tests" OFF)
+option(THINBIT_TESTS "Build the tests and the benchmarks of kernels" OFF)
 option(THINBIT_EMULATED_KERNELS "Build only the kernel tests, to run under qemu-aarch64" OFF)
 set(THINBIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -40,4 +40,5 @@ thinbit_add_layers(base tensor kernels ir ops passes runtime formats frontends t
 if(THINBIT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench/kernels)
 endif()

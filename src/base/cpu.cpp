@@ -67,6 +67,19 @@ int default_thread_count() {
   return std::max(threads, 1);
 }
 
+std::string cpu_name() {
+  std::ifstream info("/proc/cpuinfo");
+  std::string name;
+  // A blank line ends the first core.
+  for (std::string line; std::getline(info, line) && !line.empty();) {
+    const size_t colon = line.find(": ");
+    for (const char* key : {"cpu family", "model", "CPU implementer", "CPU part"}) {
+      if (line.starts_with(key) && colon != std::string::npos) name += line.substr(colon + 1);
+    }
+  }
+  return name.empty() ? "unknown" : name.substr(1, name.find_last_not_of(' '));
+}
+
 int64_t peak_resident_bytes() {
   // Unlike getrusage, this leaves out what the parent process held before exec.
   std::ifstream status("/proc/self/status");

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 
 namespace thinbit {
 
@@ -11,6 +12,9 @@ int default_thread_count();
 
 // The tightest CPU quota, in whole cores, from a cgroup's folder up to `root`; 0 if there is none.
 int cgroup_core_limit(const std::filesystem::path& root, const std::filesystem::path& group);
+
+// Its model, as the system names and numbers it.
+std::string cpu_name();
 
 int64_t peak_resident_bytes();
 

@@ -20,6 +20,9 @@ class MappedFile {
   // Starts on a page boundary. Stays valid if the file is removed or replaced by a rename.
   std::span<const std::byte> bytes() const { return bytes_; }
 
+  // Takes the pages out of the process's memory, until they are read again.
+  void release_pages() const;
+
  private:
   std::span<std::byte> bytes_;
 };

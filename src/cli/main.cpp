@@ -28,6 +28,7 @@ int run_program(int argc, char** argv) {
   add_inspect_verb(app);
   add_eval_verb(app);
   add_bench_verb(app);
+  add_tune_verb(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

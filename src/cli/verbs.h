@@ -13,6 +13,7 @@ void add_infer_verb(CLI::App& app);
 void add_inspect_verb(CLI::App& app);
 void add_run_verb(CLI::App& app);
 void add_tokenize_verb(CLI::App& app);
+void add_tune_verb(CLI::App& app);
 
 // Adds a subcommand with the --json flag that every verb has.
 CLI::App& add_verb(CLI::App& app, const std::string& name, const std::string& description,

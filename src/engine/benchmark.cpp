@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/statistics.h"
 #include "base/stopwatch.h"
 
 namespace thinbit {
@@ -78,9 +79,8 @@ class Benchmark {
       times.push_back(clock.seconds());
       bytes = decoder_->bytes_read() - bytes_before;
     }
-    std::ranges::sort(times);
-    const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-    PhaseResult result{static_cast<double>(tokens) / median, bytes / median, {}};
+    const double seconds = median(times);
+    PhaseResult result{static_cast<double>(tokens) / seconds, bytes / seconds, {}};
     if (options_.profile) {
       rewind();
       decoder_->set_profile(&result.profile);

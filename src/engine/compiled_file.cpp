@@ -31,7 +31,7 @@ const std::byte* find_tensor(const ModelFile& file, const std::string& name, int
 
 Constant::Reader reader_of(const Constant& constant, const std::shared_ptr<const ModelFile>& file) {
   std::array<const std::byte*, phase_count> data{};
-  for (const Phase phase : {prompt_phase, generated_phase}) {
+  for (const Phase phase : phases) {
     data[phase] = find_tensor(*file, constant.tensor_name(phase), constant.tensor_bytes(phase));
     require(data[phase] != nullptr, "{} lacks the tensor {:.200}", file->path().native(),
             constant.tensor_name(phase));

@@ -1,6 +1,7 @@
 #include "engine/model.h"
 
 #include "base/error.h"
+#include "engine/tuning.h"
 #include "hub/digest.h"
 #include "hub/model_cache.h"
 #include "passes/passes.h"
@@ -30,8 +31,12 @@ std::shared_ptr<const ModelFile> open_unless_damaged(const std::filesystem::path
 
 Model::Model(const std::string& name, const ModelOptions& options, Machine& machine)
     : machine_(machine), compiled_(compile(name, options, machine.pool)) {
-  lower(compiled_.model.graph);
+  const bool is_as_stored = use_weights(compiled_.file);
+  const Tuning tuning(machine.kernels, machine.pool.threads());
+  lower(compiled_.model.graph, [&](const ProductShape& shape) { return tuning.method_for(shape); });
   if (!use_weights(compiled_.file)) use_cache(name, options);
+  if (compiled_.file && weights_ != compiled_.file) compiled_.file->release_pages();
+  file_bytes_ = (is_as_stored ? compiled_.file : weights_)->size();
 }
 
 bool Model::use_weights(const std::shared_ptr<const ModelFile>& file) {

@@ -1,7 +1,8 @@
 // A language model, ready to run: its lowered graph and its packed weights.
 //
-// A .thinbit file's weights are only mapped. For any other model the graph is built anew on each
-// start, which takes milliseconds, and the weights are packed into the cache on the first.
+// A .thinbit file's weights are only mapped, unless table lookup needs them in bit planes. For any
+// other model the graph is built anew on each start, which takes milliseconds, and the weights are
+// packed into the cache on the first.
 #pragma once
 
 #include <string>
@@ -21,7 +22,7 @@ class Model {
   const Plan& plan() const { return compiled_.plan; }
   const Documents& documents() const { return compiled_.documents; }
   int64_t context() const { return compiled_.context; }
-  int64_t file_bytes() const { return weights_->size(); }
+  int64_t file_bytes() const { return file_bytes_; }
   // A short name for the plan.
   std::string precision() const;
   // How many tokens a run should take.
@@ -39,6 +40,7 @@ class Model {
   CompiledModel compiled_;
   std::shared_ptr<const ModelFile> weights_;
   ConstantTable constants_;
+  int64_t file_bytes_ = 0;
 };
 
 }  // namespace thinbit

@@ -1,5 +1,6 @@
 pkg_check_modules(libxxhash REQUIRED IMPORTED_TARGET libxxhash)
-thinbit_layer(formats thinbit_tensor PkgConfig::libxxhash)
+pkg_check_modules(inih REQUIRED IMPORTED_TARGET inih)
+thinbit_layer(formats thinbit_tensor PkgConfig::libxxhash PkgConfig::inih)
 
 include(CheckCXXSymbolExists)
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::libxxhash)

@@ -21,6 +21,7 @@ class ModelFile {
 
   const std::filesystem::path& path() const { return header_.path(); }
   int64_t size() const { return std::ssize(mapping_.bytes()); }
+  void release_pages() const { mapping_.release_pages(); }
 
   // Nullopt if there is no such tensor.
   std::optional<std::span<const std::byte>> find(std::string_view name) const;

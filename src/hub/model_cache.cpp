@@ -102,6 +102,12 @@ std::string cached_name(const std::string& model) {
   return fs::exists(model) ? absolute_name(model) : model;
 }
 
+bool can_cache_models() {
+  std::error_code error;
+  fs::create_directories(model_cache_folder(), error);
+  return !error && access(model_cache_folder().c_str(), W_OK) == 0;
+}
+
 fs::path cached_model(const CacheKey& key, const CacheBuilder& build) {
   const std::string model = cached_name(key.model);
   const std::string slot = short_hash(model) + "-" + short_hash(key.precision);
@@ -109,9 +115,7 @@ fs::path cached_model(const CacheKey& key, const CacheBuilder& build) {
   fs::path path = folder / (slot + "-" + short_hash(describe_contents(key)) + ".safetensors");
   if (is_sound(path)) return path;
 
-  std::error_code error;
-  fs::create_directories(folder, error);
-  require(!error && access(folder.c_str(), W_OK) == 0,
+  require(can_cache_models(),
           "cannot write to the cache of compiled models at {}: set THINBIT_CACHE to another folder",
           folder.string());
   const FileLock lock = lock_slot(slot);

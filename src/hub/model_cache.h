@@ -22,6 +22,9 @@ struct CacheKey {
 // The one spelling that the cache has for an id or a path.
 std::string cached_name(const std::string& model);
 
+// Makes the folder if it can.
+bool can_cache_models();
+
 // Must write `path` with a SafetensorsWriter, and include `metadata`.
 using CacheBuilder =
     std::function<void(const std::filesystem::path& path, const Metadata& metadata)>;

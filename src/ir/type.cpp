@@ -7,7 +7,8 @@
 namespace thinbit {
 
 std::string packing_name(const Packing& packing) {
-  const auto& [prompt, generated] = packing;
+  const WeightFormat prompt = packing.front().in_panels();
+  const WeightFormat generated = packing.back().in_panels();
   return prompt == generated ? prompt.name() : prompt.name() + " / " + generated.name();
 }
 

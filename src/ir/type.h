@@ -35,6 +35,7 @@ enum class Element : uint8_t {
 
 // Whether a token came in a prompt or was generated. That picks the weights for its row.
 enum Phase : uint8_t { prompt_phase, generated_phase, phase_count };
+inline constexpr std::array phases = {prompt_phase, generated_phase};
 
 // By Phase.
 using Packing = std::array<WeightFormat, phase_count>;
@@ -53,6 +54,7 @@ struct Type {
   bool is_matrix() const {
     return element == Element::f32 && packing && rows.symbol == Symbol::none;
   }
+  bool depends_on_phase() const { return packing && packing->front() != packing->back(); }
   std::string text() const;
   bool operator==(const Type&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -50,9 +51,13 @@ std::vector<const Kernels*> probe_cpu() {
 
 int64_t matmul_scratch_bytes(const PanelLayout& layout) {
   if (!layout.format.is_integer()) return 0;
-  // For each channel: the unpacked weights, and each group's scale, offset and start.
-  const int64_t weight_bytes = layout.format.activations == Activations::int8 ? 1 : 4;
-  return (layout.padded_inputs * weight_bytes + layout.groups * 3 * 4) * channel_unit;
+  // For each channel: each group's scale, offset and start, and the unpacked weights, which take
+  // two steps from bit planes. Lookup has two sums for each row.
+  const int64_t weight_bytes = layout.format.activations == Activations::bf16 ? 4
+                               : layout.format.has_planes()                   ? 2
+                                                                              : 1;
+  return std::max((layout.padded_inputs * weight_bytes + layout.groups * 3 * 4) * channel_unit,
+                  (layout.groups + max_lookup_tile_rows) * 2 * 4 * layout.piece_channels);
 }
 
 int64_t attend_scratch_bytes(const CacheLayout& cache) {

@@ -15,27 +15,48 @@
 
 namespace thinbit {
 
-enum class Activation : uint8_t { none, silu, gelu_tanh, squared_relu };
+enum class Activation : uint8_t { none, silu, gelu_tanh, squared_relu, relu };
+inline constexpr int activation_count = 5;
 
 struct Range {
   int64_t begin;
   int64_t end;
 };
 
-// output = gate(inputs x weights + bias) + residual. Strides count elements, except the inputs'.
-struct Matmul {
-  PanelLayout layout;
-  const std::byte* weights = nullptr;
-  const std::byte* inputs = nullptr;  // Rows from Kernels::pack.
-  int64_t input_stride = 0;
+// output = activation(sums + bias) + residual. Strides count elements.
+struct Finish {
   const float* bias = nullptr;  // One for each channel, or null.
-  // With a gate, panels alternate: an output is gate(even panel) x odd panel.
-  Activation gate = Activation::none;
+  Activation activation = Activation::none;
+  // If set, panels alternate: an output is activation(even panel) x odd panel.
+  bool is_gated = false;
   const float* residual = nullptr;
   int64_t residual_stride = 0;
   float* output = nullptr;
   int64_t output_stride = 0;
   int64_t columns = 0;  // Of the output.
+  // Only for Kernels::reduce, and up to max_packed_results columns: packs each row of the output.
+  const PanelLayout* packing = nullptr;
+};
+inline constexpr int64_t max_packed_results = 256;
+
+// Matrices of sums to add up. They start at the first row that a call takes.
+struct Partials {
+  const float* sums = nullptr;
+  int64_t row_stride = 0;
+  int64_t count = 1;
+  int64_t stride = 0;
+};
+
+struct Matmul {
+  PanelLayout layout;
+  const std::byte* weights = nullptr;
+  const std::byte* inputs = nullptr;  // Rows from Kernels::pack.
+  int64_t input_stride = 0;           // In bytes.
+  // Which of the padded inputs to sum over. Only multiples of two_level_span may cut them.
+  Range depth{};
+  Finish finish;
+  // With bit planes, up to this many rows use table lookup, and more use dot products.
+  int64_t lookup_rows = 0;
 };
 
 // Causal attention of one KV head of one sequence. Query row r is head r % heads of token r /
@@ -55,6 +76,7 @@ struct Attend {
 };
 
 inline constexpr int64_t max_attend_rows = 60;
+inline constexpr int max_lookup_tile_rows = 3;
 
 // Scratch memory is aligned to 64 bytes.
 int64_t matmul_scratch_bytes(const PanelLayout& layout);
@@ -63,11 +85,16 @@ int64_t attend_scratch_bytes(const CacheLayout& cache);
 struct Kernels {
   const char* name;
   int64_t tile_rows;
-  // Matmul takes channels in multiples of this.
+  // Matmul takes channels in multiples of this, or in the whole tiles of a format with planes.
   int64_t strip_channels;
+  int vector_bytes;  // Those planes must have this.
+  // Up to how many rows lookup is the faster algorithm for bit planes of 1 bit. 0 if it never is.
+  int64_t lookup_rows;
 
   void (*pack)(const PanelLayout& layout, const float* row, std::byte* packed) noexcept;
   void (*matmul)(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept;
+  // The output may be the first partial.
+  void (*reduce)(const Partials& partials, const Finish& finish, Range rows) noexcept;
   // At most max_attend_rows query rows.
   void (*attend)(const Attend& attend, Range rows, std::byte* scratch) noexcept;
 

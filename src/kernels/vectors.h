@@ -66,6 +66,15 @@ struct Simd {
     }
     return splat_word(words + index * 4);
   }
+  // The same 16 bytes in each part of a vector.
+  THINBIT_INLINE static Words splat_quad(const void* from) {
+    return splat_quad(load<Vector<uint32_t, 4>>(from), std::make_integer_sequence<int, lanes>{});
+  }
+  template <int... Lane>
+  THINBIT_INLINE static Words splat_quad(Vector<uint32_t, 4> quad,
+                                         std::integer_sequence<int, Lane...> /*lanes*/) {
+    return __builtin_shufflevector(quad, quad, (Lane % 4)...);
+  }
   template <class T>
   THINBIT_INLINE static Floats to_floats(T integers) {
     return __builtin_convertvector(__builtin_convertvector(integers, Ints), Floats);

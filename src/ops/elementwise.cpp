@@ -21,8 +21,9 @@ void Mul::apply(const RowCall& call) const noexcept {
 }
 
 std::string activation_name(Activation kind) {
-  if (kind == Activation::squared_relu) return "SquaredRelu";
-  return kind == Activation::silu ? "Silu" : "Gelu";
+  constexpr std::array<const char*, activation_count> names = {"", "Silu", "Gelu", "SquaredRelu",
+                                                               "Relu"};
+  return names[static_cast<size_t>(kind)];
 }
 
 Type Activate::result_type(std::span<const Type> inputs) const {

@@ -8,93 +8,23 @@
 namespace thinbit {
 namespace {
 
-// With few rows, a task reads at least this much of the weights.
-constexpr int64_t bytes_per_task = 32768;
-// Each part of the rows reads and unpacks the weights again, so the parts stay this tall.
-constexpr int64_t tiles_per_part = 16;
-
-// The rows of one phase, with their weights.
-class PhaseProduct {
- public:
-  PhaseProduct(const Epilogue& epilogue, const Binding& binding, Phase phase)
-      : kernels_(*binding.kernels), threads_(binding.threads) {
-    const Buffer& x = binding.inputs[0];
-    const Buffer& weights = binding.inputs[1];
-    require(x.type.packing.has_value(), "the input of a Linear must be packed");
-    channels_ = weights.type.rows.size;
-    matmul_ = {.layout = PanelLayout((*x.type.packing)[phase], x.type.columns),
-               .weights = weights.panels[phase],
-               .inputs = x.data,
-               .input_stride = x.stride,
-               .bias = epilogue.has_bias ? binding.inputs[2].row(0) : nullptr,
-               .gate = epilogue.gate,
-               .residual = epilogue.has_residual ? binding.inputs.back().row(0) : nullptr,
-               .residual_stride = binding.inputs.back().float_stride(),
-               .output = binding.result.row(0),
-               .output_stride = binding.result.float_stride(),
-               .columns = binding.result.type.columns};
-  }
-
-  const PanelLayout& layout() const { return matmul_.layout; }
-
-  int plan(Range rows) noexcept {
-    rows_ = rows;
-    const int64_t count = rows.end - rows.begin;
-    if (count == 0) return 0;
-    const int64_t strip = kernels_.strip_channels;
-    const int64_t tiles = divide_up(count, kernels_.tile_rows);
-    const int64_t strip_bytes = strip / panel_channels * layout().panel_bytes;
-    task_channels_ = strip * divide_up(bytes_per_task, strip_bytes * tiles);
-    channel_tasks_ = divide_up(channels_, task_channels_);
-    // A thread's share is the rows that it had in the steps before, which are in its own cache.
-    const int64_t parts = std::clamp<int64_t>(tiles / tiles_per_part, 1, threads_);
-    task_rows_ = divide_up(tiles, parts) * kernels_.tile_rows;
-    return static_cast<int>(channel_tasks_ * divide_up(count, task_rows_));
-  }
-
-  void run(int task, std::byte* scratch) const noexcept {
-    const int64_t row = rows_.begin + task / channel_tasks_ * task_rows_;
-    const int64_t channel = task % channel_tasks_ * task_channels_;
-    kernels_.matmul(matmul_, {row, std::min(rows_.end, row + task_rows_)},
-                    {channel, std::min(channels_, channel + task_channels_)}, scratch);
-  }
-
-  // Of the rows last planned.
-  void add_cost(Cost& cost) const {
-    if (rows_.end == rows_.begin) return;
-    cost.bytes += static_cast<double>(divide_up(channels_, panel_channels) * layout().panel_bytes);
-    cost.macs[layout().format.arithmetic()] +=
-        static_cast<double>((rows_.end - rows_.begin) * channels_ * layout().inputs);
-  }
-
- private:
-  const Kernels& kernels_;
-  int threads_;
-  int64_t channels_ = 0;
-  Matmul matmul_;
-  Range rows_{};
-  int64_t task_rows_ = 0;
-  int64_t task_channels_ = 0;
-  int64_t channel_tasks_ = 0;
-};
-
 class LinearStep final : public Step {
  public:
-  LinearStep(const Epilogue& epilogue, const Binding& binding)
+  LinearStep(const Linear& linear, const Binding& binding)
       : dim_(binding.result.type.rows),
-        prompt_(epilogue, binding, prompt_phase),
-        generated_(epilogue, binding, generated_phase) {}
+        prompt_(product_of(linear, binding, prompt_phase)),
+        generated_(product_of(linear, binding, generated_phase)),
+        phases_agree_(!binding.inputs[0].type.depends_on_phase() &&
+                      !binding.result.type.depends_on_phase()) {}
 
   int64_t scratch_bytes() const override {
-    return std::max(matmul_scratch_bytes(prompt_.layout()),
-                    matmul_scratch_bytes(generated_.layout()));
+    return std::max(prompt_.scratch_bytes(), generated_.scratch_bytes());
   }
 
   int plan(const Batch& batch) noexcept override {
     const int64_t rows = batch.rows(dim_);
     // Where the phases agree, the weights are read once for both.
-    const int64_t split =
-        prompt_.layout().format == generated_.layout().format ? rows : batch.prompt_rows(dim_);
+    const int64_t split = phases_agree_ ? rows : batch.prompt_rows(dim_);
     prompt_tasks_ = prompt_.plan({0, split});
     return prompt_tasks_ + generated_.plan({split, rows});
   }
@@ -112,9 +42,37 @@ class LinearStep final : public Step {
   }
 
  private:
+  Product product_of(const Linear& linear, const Binding& binding, Phase phase) {
+    const Epilogue& epilogue = linear.epilogue;
+    const Buffer& x = binding.inputs[0];
+    const Buffer& result = binding.result;
+    require(x.type.packing.has_value(), "the input of a Linear must be packed");
+    if (epilogue.packing)
+      result_layouts_[phase] = {(*epilogue.packing)[phase], result.type.columns};
+    const bool is_gated = epilogue.gate != Activation::none;
+    const Matmul matmul{
+        .layout = PanelLayout((*x.type.packing)[phase], x.type.columns),
+        .weights = binding.inputs[1].panels[phase],
+        .inputs = x.data,
+        .input_stride = x.stride,
+        .finish = {.bias = epilogue.has_bias ? binding.inputs[2].row(0) : nullptr,
+                   .activation = is_gated ? epilogue.gate : epilogue.activation,
+                   .is_gated = is_gated,
+                   .residual = epilogue.has_residual ? binding.inputs.back().row(0) : nullptr,
+                   .residual_stride = binding.inputs.back().float_stride(),
+                   .output = result.row(0),
+                   .output_stride = result.float_stride(),
+                   .columns = result.type.columns,
+                   .packing = epilogue.packing ? &result_layouts_[phase] : nullptr}};
+    return {matmul, binding.inputs[1].type.rows.size, linear.schedules[phase], *binding.kernels,
+            binding.threads};
+  }
+
   Dim dim_;
-  PhaseProduct prompt_;
-  PhaseProduct generated_;
+  std::array<PanelLayout, phase_count> result_layouts_;
+  Product prompt_;
+  Product generated_;
+  bool phases_agree_;
   int prompt_tasks_ = 0;
 };
 
@@ -124,7 +82,9 @@ std::string Linear::attributes() const {
   std::string text = epilogue.has_bias ? "+bias" : "";
   if (epilogue.gate != Activation::none)
     text += fmt::format("+{}Gate", activation_name(epilogue.gate));
-  return epilogue.has_residual ? text + "+residual" : text;
+  if (epilogue.activation != Activation::none) text += "+" + activation_name(epilogue.activation);
+  if (epilogue.has_residual) text += "+residual";
+  return epilogue.packing ? text + "+Pack" : text;
 }
 
 Type Linear::result_type(std::span<const Type> inputs) const {
@@ -144,11 +104,13 @@ Type Linear::result_type(std::span<const Type> inputs) const {
     require(columns > (pairs - 1) * panel_channels, "a gate needs pairs of panels");
   }
   if (epilogue.has_residual) require_floats(inputs.back(), x.rows, columns);
-  return {Element::f32, x.rows, columns};
+  require(!epilogue.packing || has_partials(weights.rows.size, weights.columns),
+          "only a sum of partials can pack its result");
+  return {Element::f32, x.rows, columns, epilogue.packing};
 }
 
 std::unique_ptr<Step> Linear::bind(Binding binding) const {
-  return std::make_unique<LinearStep>(epilogue, binding);
+  return std::make_unique<LinearStep>(*this, binding);
 }
 
 Type Pack::result_type(std::span<const Type> inputs) const {

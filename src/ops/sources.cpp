@@ -19,6 +19,11 @@ int64_t State::block_bytes() const {
                                                        : type.columns * int64_t{sizeof(float)});
 }
 
+std::shared_ptr<const Constant> Constant::repacked(const Packing& packing) const {
+  return std::make_shared<const Constant>(
+      label, Type{type.element, type.rows, type.columns, packing}, read_row, role);
+}
+
 std::string Constant::tensor_name(Phase phase) const {
   return type.packing ? label + " @ " + (*type.packing)[phase].storage().name() : label;
 }

@@ -68,6 +68,9 @@ class Constant final : public Source {
         role(matrix_role) {}
   std::string name() const override { return "Constant"; }
 
+  // The same matrix in other formats.
+  std::shared_ptr<const Constant> repacked(const Packing& packing) const;
+
   // The name and the size, a multiple of 64, of the bytes that a phase reads.
   std::string tensor_name(Phase phase) const;
   int64_t tensor_bytes(Phase phase) const;

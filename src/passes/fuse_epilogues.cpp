@@ -51,6 +51,16 @@ void fuse_gates(Graph& graph) {
           });
 }
 
+void fuse_activations(Graph& graph) {
+  Node* linear = nullptr;
+  rewrite(graph, match<Activate>(in_order({affine_linear().single_use().bind(linear)})),
+          [&](Node* node) {
+            Epilogue epilogue = linear->as<Linear>()->epilogue;
+            epilogue.activation = node->as<Activate>()->kind;
+            return graph.make<Linear>(linear->inputs, epilogue);
+          });
+}
+
 void fuse_residuals(Graph& graph) {
   Node* linear = nullptr;
   Node* residual = nullptr;
@@ -59,6 +69,18 @@ void fuse_residuals(Graph& graph) {
   const Pattern alike = any(residual).where([&](Node* node) { return node->type == linear->type; });
   rewrite(graph, match<Add>(either_order(open.bind(linear), alike)),
           [&](Node*) { return extend(graph, linear, residual, &Epilogue::has_residual); });
+}
+
+void fuse_packs(Graph& graph) {
+  Node* linear = nullptr;
+  const Pattern merging = match<Linear>().single_use().where([](Node* node) {
+    return has_partials(node->inputs[1]->type.rows.size, node->inputs[1]->type.columns);
+  });
+  rewrite(graph, match<Pack>(in_order({merging.bind(linear)})), [&](Node* pack) {
+    Epilogue epilogue = linear->as<Linear>()->epilogue;
+    epilogue.packing = pack->type.packing;
+    return graph.make<Linear>(linear->inputs, epilogue, linear->as<Linear>()->schedules);
+  });
 }
 
 }  // namespace thinbit

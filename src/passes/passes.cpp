@@ -13,8 +13,12 @@ void fuse(Graph& graph) {
   fuse_residuals(graph);
 }
 
-void lower(Graph& graph) {
+void lower(Graph& graph, const MethodChooser& choose) {
+  fuse_activations(graph);
+  fuse_residuals(graph);
+  apply_methods(graph, choose);
   pack_inputs(graph);
+  fuse_packs(graph);
   chain_row_ops(graph);
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 void read_checked(const PackedTensor& tensor, int64_t index, WeightRow& row) {
   const Constant& constant = *tensor.constant;
-  constant.read_row(tensor.format, index, row);
+  constant.read_row(tensor.format.in_panels(), index, row);
   int bad = 0;
   const auto check = [&](std::initializer_list<std::span<const float>> lists) {
     for (const std::span<const float> values : lists) {
@@ -31,13 +31,14 @@ void read_checked(const PackedTensor& tensor, int64_t index, WeightRow& row) {
 void pack_matrix(const PackedTensor& tensor, size_t index, ThreadPool& pool, const ByteSink& sink) {
   const PanelLayout layout(tensor.format, tensor.constant->type.columns);
   const int64_t channels = tensor.constant->type.rows.size;
-  const int64_t piece_bytes = layout.matrix_bytes(channel_unit);
-  pool.for_each(static_cast<int>(divide_up(channels, channel_unit)), [&](int piece, int) {
+  const int64_t piece_bytes = layout.matrix_bytes(layout.piece_channels);
+  pool.for_each(static_cast<int>(divide_up(channels, layout.piece_channels)), [&](int piece, int) {
     ChannelPacker packer(layout);
     WeightRow row;
     std::vector<std::byte> bytes(piece_bytes);
-    const int64_t first = piece * channel_unit;
-    for (int64_t channel = first; channel < std::min(channels, first + channel_unit); ++channel) {
+    const int64_t first = piece * layout.piece_channels;
+    for (int64_t channel = first; channel < std::min(channels, first + layout.piece_channels);
+         ++channel) {
       read_checked(tensor, channel, row);
       packer.pack(row, channel - first, bytes.data());
     }

@@ -9,8 +9,6 @@
 namespace thinbit {
 namespace {
 
-constexpr std::array phases = {prompt_phase, generated_phase};
-
 bool is_weight_matrix(const Node* node) {
   return node->as<Constant>() != nullptr && node->type.packing;
 }
@@ -149,9 +147,7 @@ void Plan::apply(Graph& graph) const {
       packing[phase] = format_for(parts_.at({plan_part(role.part, phase), role.layer}), role, phase,
                                   node->type.columns);
     }
-    Type type = node->type;
-    type.packing = packing;
-    return graph.make<Constant>({}, weights.label, type, weights.read_row, role);
+    return graph.add(weights.repacked(packing));
   });
 }
 

@@ -61,7 +61,7 @@ ChannelPacker::ChannelPacker(const PanelLayout& layout) : layout_(layout) {
 }
 
 void ChannelPacker::pack(WeightRow& row, int64_t channel, std::byte* matrix) {
-  const bool is_kept = row.format == layout_.format.storage();
+  const bool is_kept = row.format == layout_.format.storage().in_panels();
   if (!is_kept) row.to_floats();
   if (is_kept || !layout_.format.is_integer()) return store_channel(layout_, row, channel, matrix);
   round_row(row.values);

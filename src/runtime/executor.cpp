@@ -26,7 +26,7 @@ Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool)
 
     Buffer& buffer = buffers[node];
     if (const auto* constant = node->as<Constant>()) {
-      for (const Phase phase : {prompt_phase, generated_phase}) {
+      for (const Phase phase : phases) {
         buffer.panels[phase] = target.constants.at(constant->tensor_name(phase));
       }
       // No step writes to an input.
@@ -43,9 +43,7 @@ Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool)
     buffer.type = node->type;
     if (const auto* input = node->as<Input>()) edges_[input->label] = buffer;
     if (const auto* output = node->as<Output>()) edges_[output->label] = buffer;
-    if (const auto& packing = node->type.packing) {
-      has_two_phases_ |= packing->front() != packing->back();
-    }
+    has_two_phases_ |= node->type.depends_on_phase();
     if (node->as<CausalConv>() != nullptr) state_shape_.cut_unit = block_tokens;
 
     binding.result = buffer;

@@ -50,7 +50,9 @@ struct Channel {
   Channel(const PanelLayout& panel_layout, int64_t channel)
       : layout(panel_layout),
         format(layout.format),
-        panel(channel / panel_channels * layout.panel_bytes),
+        slot(channel % layout.piece_channels),
+        piece((channel - slot) / panel_channels * layout.panel_bytes),
+        panel(piece + slot / panel_channels * layout.factor_stride),
         lane(channel % panel_channels) {}
 
   Column column(DType type, int64_t offset) const {
@@ -92,7 +94,7 @@ struct Channel {
   // visit(first input, offset, shift in the plane, shift in the code, mask).
   template <class Visit>
   void each_plane(int64_t first, int64_t count, Visit visit) const {
-    const int bits = format.traits().bits;
+    const int bits = layout.bits;
     for (int width = 8; width > 0; width /= 2) {
       if ((bits & width) == 0) continue;
       const int64_t lanes = width == 1 ? panel_channels / 2 : panel_channels;
@@ -107,8 +109,17 @@ struct Channel {
     }
   }
 
+  // Sums of bytes widen into four vectors, so the channels of those take turns.
+  PlaneRow plane_row() const {
+    const int64_t lanes = format.planes.vector_bytes / 4;
+    return {format.planes, layout.bits,
+            slot - slot % (4 * lanes) + slot % lanes * 4 + slot / lanes % 4};
+  }
+  int64_t planes() const { return piece + layout.planes_offset; }
+
   // The codes start out as zeros.
   void load_codes(const std::byte* matrix, int64_t first, std::span<uint8_t> codes) const {
+    if (format.has_planes()) return plane_row().load(matrix + planes(), first, codes);
     each_plane(first, std::ssize(codes),
                [&](int64_t input, int64_t at, int64_t from, int to, uint32_t mask) {
                  auto* word = reinterpret_cast<std::byte*>(&codes[input - first]);
@@ -119,6 +130,8 @@ struct Channel {
 
   const PanelLayout& layout;
   const WeightFormat& format;
+  int64_t slot;  // In its piece.
+  int64_t piece;
   int64_t panel;
   int64_t lane;
 };
@@ -138,6 +151,8 @@ void store_channel(const PanelLayout& layout, const WeightRow& row, int64_t chan
       store_number(column.type, matrix + column.at(i), values[i]);
     }
   });
+  if (layout.format.has_planes())
+    return place.plane_row().store(row.codes, matrix + place.planes());
   const std::byte* codes = std::as_bytes(std::span(row.codes)).data();
   place.each_plane(
       0, layout.padded_inputs, [&](int64_t input, int64_t at, int64_t to, int from, uint32_t mask) {
@@ -148,7 +163,7 @@ void store_channel(const PanelLayout& layout, const WeightRow& row, int64_t chan
 
 void load_channel(const PanelLayout& layout, const std::byte* matrix, int64_t channel,
                   WeightRow& row) {
-  row.reset(layout.format, layout.inputs);
+  row.reset(layout.format.in_panels(), layout.inputs);
   if (!layout.format.is_integer()) return load_channel(layout, matrix, channel, row.values.data());
   const Channel place(layout, channel);
   place.each_table(row, [&](const Column& column, std::span<float> values) {

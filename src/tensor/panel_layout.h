@@ -12,6 +12,8 @@
 //
 // A block is read in four steps, in each of which the bytes of a lane are four consecutive inputs.
 // It has a plane for each of 8, 4, 2 and 1 in the width of a code, the widest with the lowest bits.
+//
+// A format with PlaneTiles has tiles instead: the factors of all their panels, and then the codes.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +27,6 @@ inline constexpr int64_t chunk_bytes = 64;
 // Channels are padded to a multiple of this, which every register tile divides.
 inline constexpr int64_t channel_unit = 64;
 inline constexpr int block_codes = 16;
-inline constexpr uint32_t each_byte = 0x01010101;
 
 // Where the bits of a plane are, for one step.
 struct PlanePlace {
@@ -64,7 +65,12 @@ struct PanelLayout {
   int64_t matrix_bytes(int64_t channels) const;
 
   WeightFormat format;
-  int reach = 0;  // The encoding's, for the kernels, which may call no plain function.
+  // The encoding's, for the kernels, which may call no plain function.
+  int bits = 0;
+  int reach = 0;
+  int lowest_level = 0;
+  int level_step = 0;                     // From the lowest to the next.
+  int64_t piece_channels = channel_unit;  // The matrix is a row of such pieces.
   int64_t inputs = 0;
   int64_t padded_inputs = 0;
   int64_t groups = 0;
@@ -72,6 +78,8 @@ struct PanelLayout {
   FactorTable offsets;
   int64_t codes_offset = 0;
   int64_t panel_bytes = 0;
+  int64_t factor_stride = 0;     // From the factors of one panel of a piece to those of the next.
+  int64_t planes_offset = 0;     // In a piece.
   int64_t packed_row_bytes = 0;  // On any CPU, at most.
 };
 

@@ -44,10 +44,25 @@ DType WeightFormat::fine_type() const {
   return types[static_cast<size_t>(scales)];
 }
 
-WeightFormat WeightFormat::storage() const { return {encoding, group, rotated, scales, offsets}; }
+bool WeightFormat::suits_planes() const {
+  return traits().bits <= max_plane_bits && activations == Activations::int8 &&
+         (traits().table == nullptr || traits().bits == 1);
+}
+
+WeightFormat WeightFormat::storage() const {
+  return {encoding, group, rotated, scales, offsets, Activations::int8, planes};
+}
+
+WeightFormat WeightFormat::in_panels() const {
+  return {encoding, group, rotated, scales, offsets, activations};
+}
 
 std::string WeightFormat::name() const {
   if (!is_integer()) return std::string(traits().name);
+  if (has_planes()) {
+    return fmt::format("{} planes {}x{}x{}", in_panels().name(), planes.channels, planes.indexes,
+                       planes.vector_bytes);
+  }
   return fmt::format("{} g{}{}{}{}{}", traits().name, group, rotated ? " rotated" : "",
                      scale_words[static_cast<size_t>(scales)],
                      offset_words[static_cast<size_t>(offsets)],

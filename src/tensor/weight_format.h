@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "tensor/bit_planes.h"
 #include "tensor/dtype.h"
 #include "tensor/encoding.h"
 
@@ -49,10 +50,15 @@ struct WeightFormat {
   Offsets offsets = Offsets::none;
   // The one field that does not change the stored bytes.
   Activations activations = Activations::int8;
+  // If set, the codes lie in bit planes, for table lookup on one CPU. No model file has these.
+  PlaneTiles planes = {};
 
   const EncodingTraits& traits() const { return traits_of(encoding); }
   bool is_integer() const { return traits().reach > 0; }
   Arithmetic arithmetic() const;
+  bool has_planes() const { return planes.channels > 0; }
+  // Lookup needs few bits, evenly spaced levels and int8 inputs.
+  bool suits_planes() const;
 
   DType coarse_type() const { return scales == Scales::two_level ? DType::f16 : DType::f32; }
   DType fine_type() const;
@@ -67,6 +73,8 @@ struct WeightFormat {
 
   // The same format with the default activations.
   WeightFormat storage() const;
+  // The same format in panels, which gives the same results.
+  WeightFormat in_panels() const;
   // Such as "int4 g32 two-level minimum".
   std::string name() const;
   // Throws unless name() can give this text.

@@ -1,7 +1,6 @@
 // A random LFM2 or Qwen2 checkpoint, compiled in memory. Between them they have every op.
 #pragma once
 
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "engine/machine.h"
@@ -9,10 +8,10 @@
 #include "frontends/language_model.h"
 #include "generate/decoder.h"
 #include "passes/passes.h"
-#include "quantize/pack_constants.h"
 #include "quantize/plan.h"
 #include "support/random.h"
 #include "support/scratch.h"
+#include "support/weights.h"
 #include "text/small_tokenizer.h"
 
 namespace thinbit {
@@ -81,15 +80,10 @@ struct SmallModel {
     plan.apply(model.graph);
     if (is_fused) fuse(model.graph);
     is_fused ? lower(model.graph) : pack_inputs(model.graph);
-    const auto tensors = tensors_of(model.graph);
-    for (const PackedTensor& tensor : tensors) {
-      table[tensor.name] = weights.emplace_back(tensor.bytes).data();
-    }
-    pack_tensors(tensors, machine.pool, [&](size_t index, int64_t offset, auto bytes) {
-      std::memcpy(weights[index].data() + offset, bytes.data(), bytes.size());
-    });
-    decoder = std::make_unique<Decoder>(Target{model.graph, table, machine.kernels, machine.pool},
-                                        DecoderLimits{model.vocabulary, 1000, {50, 50}});
+    weights.emplace(model.graph, machine.pool);
+    decoder = std::make_unique<Decoder>(
+        Target{model.graph, weights->table, machine.kernels, machine.pool},
+        DecoderLimits{model.vocabulary, 1000, {50, 50}});
   }
 
   // The logits of the last `outputs` tokens.
@@ -109,8 +103,7 @@ struct SmallModel {
   Scratch folder;
   Machine machine{{.threads = 3, .isa = ""}};
   LanguageModel model;
-  std::vector<Pages> weights;
-  ConstantTable table;
+  std::optional<PackedWeights> weights;
   std::unique_ptr<Decoder> decoder;
 };
 

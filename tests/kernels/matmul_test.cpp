@@ -1,91 +1,9 @@
 #include <cmath>
 
-#include "kernels/harness.h"
-#include "quantize/rounding.h"
-#include "support/formats.h"
-#include "tensor/panel.h"
+#include "kernels/product.h"
 
 namespace thinbit {
 namespace {
-
-// Packed weights and inputs, and what their product should be by the formats' scalar definition.
-struct Product {
-  Product(const Kernels& isa, WeightFormat format, int64_t depth, const std::vector<float>& weights,
-          const std::vector<float>& row_values)
-      : Product(isa, format, depth, std::ssize(weights) / depth, row_values, [&](int64_t channel) {
-          return float_row(std::span(weights).subspan(channel * depth, depth));
-        }) {}
-
-  Product(const Kernels& isa, WeightFormat format, int64_t depth, int64_t channel_count,
-          const std::vector<float>& row_values, const std::function<WeightRow(int64_t)>& weights_of)
-      : kernels(isa),
-        layout(format, depth),
-        channels(channel_count),
-        rows(std::ssize(row_values) / depth),
-        inputs(row_values),
-        matrix(layout.matrix_bytes(channels)),
-        packed(rows * layout.packed_row_bytes) {
-    ChannelPacker packer(layout);
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      WeightRow weights = weights_of(channel);
-      packer.pack(weights, channel, matrix.data());
-    }
-    for (int64_t row = 0; row < rows; ++row) {
-      kernels.pack(layout, &inputs[row * depth], &packed[row * layout.packed_row_bytes]);
-    }
-  }
-
-  // `rows_at_once` cuts the work, and `epilogue` may have a bias, a gate and a residual.
-  std::vector<float> run(int64_t rows_at_once, Matmul epilogue = {}) const {
-    Matmul matmul = epilogue;
-    if (matmul.columns == 0) matmul.columns = channels;
-    const Guarded<float> output(rows * matmul.columns);
-    const Guarded<std::byte> scratch(matmul_scratch_bytes(layout));
-    matmul.layout = layout;
-    matmul.weights = matrix.data();
-    matmul.inputs = packed.data();
-    matmul.input_stride = layout.packed_row_bytes;
-    matmul.output = output.data();
-    matmul.output_stride = matmul.residual_stride = matmul.columns;
-    for (int64_t row = 0; row < rows; row += rows_at_once) {
-      kernels.matmul(matmul, {row, std::min(rows, row + rows_at_once)}, {0, channels},
-                     scratch.data());
-    }
-    return output.values();
-  }
-
-  // The inputs are rounded, so the error is measured against the norms of the two vectors.
-  void expect_accurate(double tolerance) const {
-    const std::vector<float> output = run(rows);
-    std::vector<float> weights(layout.inputs);
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      load_channel(layout, matrix.data(), channel, weights.data());
-      for (int64_t row = 0; row < rows; ++row) {
-        double sum = 0;
-        double weight_squares = 0;
-        double input_squares = 0;
-        for (int64_t i = 0; i < layout.inputs; ++i) {
-          const double weight = weights[i];
-          const double input = inputs[row * layout.inputs + i];
-          sum += weight * input;
-          weight_squares += weight * weight;
-          input_squares += input * input;
-        }
-        ASSERT_NEAR(output[row * channels + channel], sum,
-                    tolerance * std::sqrt(weight_squares * input_squares / layout.inputs))
-            << layout.format.name() << ", row " << row << ", channel " << channel;
-      }
-    }
-  }
-
-  const Kernels& kernels;
-  PanelLayout layout;
-  int64_t channels;
-  int64_t rows;
-  Guarded<float> inputs;
-  Guarded<std::byte> matrix;
-  Guarded<std::byte> packed;
-};
 
 double tolerance_of(const WeightFormat& format) {
   return std::array{0.1, 0.012, 1e-5}[format.arithmetic()];
@@ -101,7 +19,7 @@ TEST_P(MatmulTest, EveryFormatAndPartialTileMatchesTheScalarDefinition) {
     const int64_t depth = depths[++seed % depths.size()];
     const int64_t channels = 1 + seed * 37 % 70;
     const int64_t rows = kernels.tile_rows + 1 + seed % kernels.tile_rows;
-    const Product product(
+    const PackedProduct product(
         kernels, format, depth, channels, normal_values(rows * depth, ~seed),
         [&](int64_t channel) { return random_row(format, depth, seed * 100 + channel); });
     product.expect_accurate(tolerance_of(format));
@@ -118,10 +36,32 @@ TEST_P(MatmulTest, ARowStreamsALongPanelAsManyRowsReadIt) {
                            "int4 g128 f32-scales zero-point", "ternary g128 channel-scales"}) {
     const WeightFormat format = WeightFormat::named(name);
     const int64_t rows = kernels.tile_rows + 1;
-    const Product product(kernels, format, depth, 20, normal_values(rows * depth, 1),
-                          [&](int64_t channel) { return random_row(format, depth, channel); });
+    const PackedProduct product(
+        kernels, format, depth, 20, normal_values(rows * depth, 1),
+        [&](int64_t channel) { return random_row(format, depth, channel); });
     product.expect_accurate(tolerance_of(format));
     EXPECT_EQ(product.run(1), product.run(rows)) << name;
+  }
+}
+
+TEST_P(MatmulTest, APartOfTheInputsEqualsZerosForTheRest) {
+  constexpr int64_t depth = 700;
+  constexpr int64_t first = 256;
+  const int64_t rows = kernels.tile_rows + 1;
+  const std::vector<float> inputs = normal_values(rows * depth, 1);
+  for (const char* name : {"f32", "f16", "bf16", "int8 g128 rotated", "normal4 g64 bf16-inputs",
+                           "int3 g16 two-level minimum"}) {
+    const WeightFormat format = WeightFormat::named(name);
+    const auto weights_of = [&](int64_t channel) { return random_row(format, depth, channel); };
+    const PackedProduct whole(kernels, format, depth, 70, inputs, weights_of);
+    std::vector<float> later = inputs;
+    for (int64_t row = 0; row < rows; ++row) std::fill_n(&later[row * depth], first, 0);
+    const std::vector<float> expected =
+        PackedProduct(kernels, format, depth, 70, later, weights_of).run(rows);
+    Matmul part;
+    part.depth = {first, whole.layout.padded_inputs};
+    EXPECT_EQ(whole.run(rows, part), expected) << name;
+    EXPECT_EQ(whole.run(1, part), expected) << name;
   }
 }
 
@@ -137,7 +77,7 @@ TEST_P(MatmulTest, ExtremeValuesStayAccurate) {
     std::fill_n(&inputs[depth], depth, 0);
     std::fill_n(&inputs[2 * depth + 128], 128, 0);
     for (float& input : std::span(&inputs[3 * depth], depth)) input *= 1e5F;
-    Product(kernels, format, depth, weights, inputs).expect_accurate(tolerance_of(format));
+    PackedProduct(kernels, format, depth, weights, inputs).expect_accurate(tolerance_of(format));
   }
 }
 
@@ -153,10 +93,10 @@ TEST_P(MatmulTest, NoSumSaturates) {
     }
   }
   for (const WeightFormat& format : rounded_formats()) {
-    Product(kernels, format, depth, patterns, patterns).expect_accurate(0.5);
+    PackedProduct(kernels, format, depth, patterns, patterns).expect_accurate(0.5);
     if (!format.is_integer() || format.traits().is_bounded) continue;
     // Imported codes may all be the lowest or the highest, which rounding would not give.
-    Product(kernels, format, depth, 2, patterns, [&](int64_t channel) {
+    PackedProduct(kernels, format, depth, 2, patterns, [&](int64_t channel) {
       WeightRow row = random_row(format, depth, 1);
       std::ranges::fill(row.codes, channel * (code_count(format.traits()) - 1));
       return row;
@@ -168,7 +108,8 @@ TEST_P(MatmulTest, ANanInputReachesEveryOutput) {
   for (const WeightFormat& format : rounded_formats()) {
     std::vector<float> inputs = normal_values(200, 1);
     inputs[130] = NAN;
-    for (const float output : Product(kernels, format, 200, normal_values(600, 2), inputs).run(1)) {
+    for (const float output :
+         PackedProduct(kernels, format, 200, normal_values(600, 2), inputs).run(1)) {
       ASSERT_TRUE(std::isnan(output)) << format.name();
     }
   }
@@ -179,18 +120,20 @@ TEST_P(MatmulTest, TheEpilogueEqualsItsSimpleOps) {
   constexpr int64_t rows = 14;
   for (const int64_t columns : {1, 16, 37, 64}) {
     const int64_t channels = round_up(columns, panel_channels) + columns;
-    const Product product(kernels, {Encoding::normal4, 64, true}, depth,
-                          normal_values(channels * depth, 1, 0.2F), normal_values(rows * depth, 2));
+    const PackedProduct product(kernels, {Encoding::normal4, 64, true}, depth,
+                                normal_values(channels * depth, 1, 0.2F),
+                                normal_values(rows * depth, 2));
     const Guarded<float> bias(normal_values(channels, 3));
     const Guarded<float> residual(normal_values(rows * columns, 4, 1e5F));
     const std::vector<float> sums = product.run(rows);
     for (const Activation gate :
          {Activation::silu, Activation::gelu_tanh, Activation::squared_relu}) {
       Matmul epilogue;
-      epilogue.bias = bias.data();
-      epilogue.gate = gate;
-      epilogue.residual = residual.data();
-      epilogue.columns = columns;
+      epilogue.finish = {.bias = bias.data(),
+                         .activation = gate,
+                         .is_gated = true,
+                         .residual = residual.data(),
+                         .columns = columns};
       const std::vector<float> fused = product.run(rows, epilogue);
       for (int64_t i = 0; i < rows * columns; ++i) {
         const auto biased = [&](int64_t at) {

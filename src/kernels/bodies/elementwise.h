@@ -13,7 +13,9 @@ class Elementwise {
 
  public:
   THINBIT_INLINE static Floats activated(Activation kind, Floats x) {
+    if (kind == Activation::none) return x;
     // Written so that a NaN stays one.
+    if (kind == Activation::relu) return x < 0 ? Floats{} : x;
     if (kind == Activation::squared_relu) return x < 0 ? Floats{} : x * x;
     // The others are x times a sigmoid, since (1 + tanh(u)) / 2 = sigmoid(2 u).
     Floats slope = S::splat(-S::log2_e);
@@ -21,6 +23,16 @@ class Elementwise {
       slope = S::polynomial(x * x, -1.59576912F * S::log2_e, -0.0713548163F * S::log2_e);
     }
     return x / (1 + S::exp2(S::least(S::splat(127), S::greatest(S::splat(-40), x * slope))));
+  }
+
+  // Inlines body(kind) once for each kind, so that its loops are free of tests.
+  template <int Index = 0, class Body>
+  THINBIT_INLINE static void with_activation(Activation kind, Body body) {
+    constexpr auto listed = static_cast<Activation>(Index);
+    if constexpr (Index + 1 < activation_count) {
+      if (kind != listed) return with_activation<Index + 1>(kind, body);
+    }
+    body(listed);
   }
 
   [[gnu::flatten]] static void add(const float* a, const float* b, float* out,
@@ -46,8 +58,10 @@ class Elementwise {
 
   [[gnu::flatten]] static void activate(Activation kind, const float* in, float* out,
                                         int64_t count) noexcept {
-    S::sweep(count, [&](int64_t i, int64_t n) {
-      S::store(out + i, activated(kind, S::load(in + i, n)), n);
+    with_activation(kind, [&](Activation constant) {
+      S::sweep(count, [&](int64_t i, int64_t n) {
+        S::store(out + i, activated(constant, S::load(in + i, n)), n);
+      });
     });
   }
 

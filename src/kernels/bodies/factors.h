@@ -27,7 +27,7 @@ class FactorExpander {
     const int64_t stride = layout.format.offsets == Offsets::none ? width : 2 * width;
     const int64_t tile_factors = (groups.end - groups.begin) * stride;
     const auto reach = static_cast<float>(layout.reach);
-    for (int64_t index = 0; index < panels; ++index, panel += layout.panel_bytes) {
+    for (int64_t index = 0; index < panels; ++index, panel += layout.factor_stride) {
       float* const first =
           factors + index / tile_width * tile_factors + index % tile_width * panel_channels;
       const auto scale = [=](int64_t group, int64_t lane) {

@@ -6,9 +6,11 @@
 
 #include "kernels/bodies/epilogue.h"
 #include "kernels/bodies/factors.h"
+#include "kernels/bodies/lookup.h"
 #include "kernels/bodies/stream.h"
 #include "kernels/bodies/tile.h"
 #include "kernels/bodies/unpack.h"
+#include "kernels/bodies/unpack_planes.h"
 #include "kernels/codecs/codecs.h"
 #include "kernels/kernels.h"
 
@@ -24,6 +26,9 @@ class MatmulBody {
   static constexpr int64_t strip = strip_panels * panel_channels;
 
   static void run(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept {
+    if (has_planes(matmul) && rows.end - rows.begin <= matmul.lookup_rows) {
+      return LookupBody<Isa>::run(matmul, rows, channels, scratch);
+    }
     with_codec<Isa>(matmul.layout.format, [&]<class Codec>(Codec) {
       for (int64_t channel = channels.begin; channel < channels.end; channel += strip) {
         run_strip<Codec>(matmul, rows, channel, scratch);
@@ -32,35 +37,58 @@ class MatmulBody {
   }
 
  private:
+  THINBIT_INLINE static bool has_planes(const Matmul& matmul) {
+    return matmul.layout.format.planes.channels > 0;
+  }
+  THINBIT_INLINE static const std::byte* panel_at(const Matmul& matmul, int64_t channel) {
+    return matmul.weights + channel / panel_channels * matmul.layout.panel_bytes;
+  }
+
   template <class Codec>
   static void run_strip(const Matmul& matmul, Range rows, int64_t channel, std::byte* scratch) {
     const PanelLayout& layout = matmul.layout;
     const bool has_offsets = layout.format.offsets != Offsets::none;
     const int64_t count = rows.end - rows.begin;
+    const auto [begin, end] = matmul.depth;
+    const int group = layout.format.group;
+    const Range groups = Codec::is_integer ? Range{begin / group, end / group} : Range{};
     alignas(64) float sums[Isa::tile_rows * sum_stride];
-    Tile tile{.weights = matmul.weights + channel / panel_channels * layout.panel_bytes +
-                         layout.codes_offset,
+    Tile tile{.weights = panel_at(matmul, channel) + layout.codes_offset,
               .panel_bytes = layout.panel_bytes,
               .inputs = matmul.inputs + rows.begin * matmul.input_stride,
               .input_stride = matmul.input_stride,
-              .depth = layout.padded_inputs,
-              .group = layout.format.group,
+              .depth = end - begin,
+              .group = group,
               .sums = sums,
               .factors = reinterpret_cast<float*>(scratch),
-              .panel_factors = layout.groups * panel_channels * (has_offsets ? 2 : 1),
+              .panel_factors = (groups.end - groups.begin) * panel_channels * (has_offsets ? 2 : 1),
               .has_offsets = has_offsets};
-    if (count <= Codec::streaming_rows) {
-      Streamer<Isa, Codec>::run(layout, tile, count, strip_panels, scratch);
-      Finisher<Isa, strip>::run(matmul, sums, rows, channel);
+    skip_inputs<Codec>(tile, begin, groups.begin);
+    if (count <= Codec::streaming_rows && !has_planes(matmul)) {
+      Streamer<Isa, Codec>::run(layout, panel_at(matmul, channel), groups, tile, count,
+                                strip_panels, scratch);
+      Finisher<Isa>::template run_strip<strip>(matmul.finish, sums, sum_stride, rows, channel);
     } else if constexpr (Codec::is_integer) {
       constexpr int64_t panels = tile_panels<Isa, Codec, false>;
-      Upcoming next_strip = strip_after(layout, tile, count, panels);
+      Upcoming next_strip = strip_after(matmul, channel, count, panels);
       tile.upcoming = &next_strip;
-      scratch = FactorExpander<Isa>::run(layout, tile.weights - layout.codes_offset,
-                                         {0, layout.groups}, strip_panels, panels, scratch);
+      const int64_t slot = has_planes(matmul) ? channel % layout.piece_channels : 0;
+      const std::byte* const piece = panel_at(matmul, channel - slot);
+      scratch =
+          FactorExpander<Isa>::run(layout, piece + slot / panel_channels * layout.factor_stride,
+                                   groups, strip_panels, panels, scratch);
       with_unpacked<Isa, Codec>(layout.format, [&]<class Unpacked>(Unpacked) {
-        if constexpr (Unpacked::block_bytes != Codec::block_bytes ||
-                      Unpacked::block_inputs != Codec::block_inputs || Unpacked::is_paired) {
+        if (has_planes(matmul)) {
+          const int64_t skipped = begin * layout.piece_channels * layout.bits / 8;
+          scratch = unpack_planes<Isa>(
+              layout, piece + layout.planes_offset + skipped, {slot, slot + strip},
+              Unpacked::is_paired ? paired_offset : layout.reach, tile, scratch);
+          if constexpr (Unpacked::is_paired) {
+            Unpacker<Isa, ByteCodec<Isa, Encoding::int8>, Unpacked>::run(tile, strip_panels,
+                                                                         scratch);
+          }
+        } else if constexpr (Unpacked::block_bytes != Codec::block_bytes ||
+                             Unpacked::block_inputs != Codec::block_inputs || Unpacked::is_paired) {
           Unpacker<Isa, Codec, Unpacked>::run(tile, strip_panels, scratch);
         }
         run_rows<Unpacked>(matmul, tile, rows, channel);
@@ -71,11 +99,13 @@ class MatmulBody {
   }
 
   // Past the last strip this is other memory, or none; a prefetch never faults.
-  THINBIT_INLINE static Upcoming strip_after(const PanelLayout& layout, const Tile& tile,
-                                             int64_t rows, int64_t panels) {
+  THINBIT_INLINE static Upcoming strip_after(const Matmul& matmul, int64_t channel, int64_t rows,
+                                             int64_t panels) {
+    const PanelLayout& layout = matmul.layout;
     const int64_t bytes = strip_panels * layout.panel_bytes;
     const int64_t tiles = (rows + Isa::tile_rows - 1) / Isa::tile_rows * strip_panels / panels;
-    const std::byte* const next = tile.weights - layout.codes_offset + bytes;
+    const std::byte* const next =
+        panel_at(matmul, channel + (has_planes(matmul) ? layout.piece_channels : strip));
     return {next, next + bytes, bytes / (tiles * layout.groups)};
   }
 
@@ -83,9 +113,9 @@ class MatmulBody {
   static void run_rows(const Matmul& matmul, Tile tile, Range rows, int64_t channel) {
     for (int64_t row = rows.begin; row < rows.end; row += Isa::tile_rows) {
       const Range part{row, S::least(row + Isa::tile_rows, rows.end)};
-      Finisher<Isa, strip>::prefetch(matmul, part, channel);
+      Finisher<Isa>::template prefetch_strip<strip>(matmul.finish, part, channel);
       multiply_tiles<Isa, Codec, false>(tile, part.end - part.begin, strip);
-      Finisher<Isa, strip>::run(matmul, tile.sums, part, channel);
+      Finisher<Isa>::template run_strip<strip>(matmul.finish, tile.sums, sum_stride, part, channel);
       tile.inputs += Isa::tile_rows * tile.input_stride;
     }
   }

@@ -12,11 +12,12 @@ class Streamer {
   static constexpr int64_t panels = Codec::streaming_panels;
 
  public:
-  THINBIT_INLINE static void run(const PanelLayout& layout, Tile tile, int64_t rows,
-                                 int64_t strip_panels, std::byte* scratch) {
+  THINBIT_INLINE static void run(const PanelLayout& layout, const std::byte* first, Range groups,
+                                 Tile tile, int64_t rows, int64_t strip_panels,
+                                 std::byte* scratch) {
     for (int64_t done = 0; done < strip_panels; done += panels) {
       if constexpr (Codec::is_integer) {
-        run_sections(layout, tile, rows, scratch);
+        run_sections(layout, first + done * layout.panel_bytes, groups, tile, rows, scratch);
       } else {
         multiply_tiles<Isa, Codec, true>(tile, rows, panel_channels);
       }
@@ -28,7 +29,8 @@ class Streamer {
  private:
   // Memory idles while factors are expanded, unless that is brief and something is on its way. So
   // a panel goes in sections, each of which first fetches as many bytes as its factors have.
-  THINBIT_INLINE static void run_sections(const PanelLayout& layout, Tile tile, int64_t rows,
+  THINBIT_INLINE static void run_sections(const PanelLayout& layout, const std::byte* first,
+                                          Range groups, Tile tile, int64_t rows,
                                           std::byte* scratch) {
     constexpr int64_t section_groups = 32;
     // Bytes need no decoding, so there is less to cover.
@@ -37,23 +39,20 @@ class Streamer {
     const int64_t code_bytes = section_inputs / Codec::block_inputs * Codec::block_bytes;
     const int64_t factor_bytes =
         panels * layout.codes_offset / ((layout.groups - 1) / section_groups + 1);
-    const std::byte* const first = tile.weights - layout.codes_offset;
     // Several panels are several streams, so they fetch the next panels, in one.
     const std::byte* ahead =
-        panels == 1 ? tile.weights + lead : first + panels * layout.panel_bytes;
-    for (int64_t group = 0; group < layout.groups; group += section_groups) {
+        tile.weights + (panels == 1 ? lead : panels * layout.panel_bytes - layout.codes_offset);
+    for (int64_t group = groups.begin; group < groups.end; group += section_groups) {
       for (int64_t line = 0; line < factor_bytes; line += chunk_bytes) {
         __builtin_prefetch(ahead + line);
       }
-      const Range groups{group, S::least(group + section_groups, layout.groups)};
-      FactorExpander<Isa>::run(layout, first, groups, panels, panels, scratch);
-      tile.depth = (groups.end - groups.begin) * tile.group;
+      const Range section{group, S::least(group + section_groups, groups.end)};
+      FactorExpander<Isa>::run(layout, first, section, panels, panels, scratch);
+      tile.depth = (section.end - section.begin) * tile.group;
       tile.lead = ahead + factor_bytes - tile.weights;
       multiply_tiles<Isa, Codec, true, Codec::streaming_rows>(tile, rows, panels * panel_channels);
       ahead += factor_bytes + panels * code_bytes;
-      tile.weights += code_bytes;
-      tile.inputs += section_inputs * 4 / Codec::inputs_per_word +
-                     section_groups * int64_t{sizeof(GroupFooter)};
+      skip_inputs<Codec>(tile, section_inputs, section_groups);
       tile.adds_to_sums = true;
     }
   }

@@ -35,6 +35,12 @@ struct Tile {
 
 inline constexpr int64_t sum_stride = channel_unit;
 
+template <class Codec>
+THINBIT_INLINE void skip_inputs(Tile& tile, int64_t inputs, int64_t groups) {
+  tile.weights += inputs / Codec::block_inputs * Codec::block_bytes;
+  tile.inputs += inputs * 4 / Codec::inputs_per_word + groups * int64_t{sizeof(GroupFooter)};
+}
+
 template <class Isa, class Codec, int Rows, int Panels, bool Streaming>
 class TileBody {
   using S = Simd<Isa>;
@@ -45,9 +51,9 @@ class TileBody {
   // A group's integer sums come first. The float totals go through memory if there is no room.
   static constexpr bool totals_fit = 2 * Rows * vectors + vectors + 4 <= Isa::registers;
   // At a few bits a weight, memory outruns one chain of dot products. Integers add up in any order.
-  static constexpr int chains = Streaming && Codec::inputs_per_word == 4 && !Isa::has_short_sums &&
-                                        Codec::block_bytes < 2 * chunk_bytes && Rows <= 2
-                                    ? 4 / Rows
+  static constexpr int chains = Streaming && Codec::inputs_per_word == 4 &&
+                                        Codec::block_bytes < 2 * chunk_bytes && Rows * vectors <= 2
+                                    ? 4 / (Rows * vectors)
                                     : 1;
 
  public:
@@ -176,9 +182,11 @@ class TileBody {
       weights_ += Codec::block_bytes;
       offset_ += block_input_bytes;
     } while (offset_ < end);
-    THINBIT_UNROLL
-    for (int chain = 1; chain < chains; ++chain) {
-      each([&](int r, int v) { sums[r][v] += others[chain][r][v]; });
+    if constexpr (chains > 1) {
+      THINBIT_UNROLL
+      for (int chain = 1; chain < chains; ++chain) {
+        each([&](int r, int v) { sums[r][v] = Codec::add(sums[r][v], others[chain][r][v]); });
+      }
     }
   }
 

@@ -2,6 +2,8 @@
 // levels plus the encoding's reach.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/vectors.h"
 #include "tensor/panel_layout.h"
 
@@ -35,7 +37,9 @@ struct ByteCodec {
   THINBIT_INLINE static Words decode(const std::byte* block, int64_t vector, int step) {
     const Words codes = plane<8>(block, vector, step) | plane<4>(block, vector, step) |
                         plane<2>(block, vector, step) | plane<1>(block, vector, step);
-    if constexpr (traits_of(Kind).table != nullptr) {
+    if constexpr (Kind == Encoding::sign1) {
+      return codes | each_byte;
+    } else if constexpr (traits_of(Kind).table != nullptr) {
       constexpr auto table = repeated_levels();
       return Isa::look_up(S::template load<Words>(&table), codes);
     }
@@ -44,6 +48,10 @@ struct ByteCodec {
   THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
     if constexpr (has_short_sums) return Isa::dot_bounded(sums, weights, inputs);
     return Isa::dot(sums, drops_reach ? weights ^ 128 * each_byte : weights, inputs);
+  }
+  THINBIT_INLINE static Sums add(Sums a, Sums b) {
+    using Parts = std::conditional_t<has_short_sums, Vector<uint16_t, 2 * Isa::lanes>, Sums>;
+    return Sums(Parts(a) + Parts(b));
   }
   // Sums of 32 bits start from the bits of Simd::rounder, so they are floats already.
   THINBIT_INLINE static Floats scaled(Sums sums, Floats scale, Floats scaled_bias) {
@@ -59,11 +67,13 @@ struct ByteCodec {
   THINBIT_INLINE static Words plane(const std::byte* block, int64_t vector, int step) {
     if constexpr ((bits & Width) == 0) return Words{};
     constexpr PlanePlace first = place_of_plane(bits, Width, 0);
-    constexpr uint32_t mask = ((1U << Width) - 1) * each_byte << first.low_bits;
+    // The bytes of sign1 are 1 and 3.
+    constexpr int place = Kind == Encoding::sign1 ? 1 : first.low_bits;
+    constexpr uint32_t mask = ((1U << Width) - 1) * each_byte << place;
     const std::byte* const chunk = block + first.offset + step * Width / 8 * chunk_bytes;
     const Words words = Width == 1 ? unfold(chunk, vector)
                                    : S::template load<Words>(chunk + vector * Isa::vector_bytes);
-    const int shift = step * Width % 8 - first.low_bits;
+    const int shift = step * Width % 8 - place;
     return (shift < 0 ? words << -shift : words >> shift) & mask;
   }
 

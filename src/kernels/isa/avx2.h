@@ -14,6 +14,7 @@ struct Avx2 : VectorTypes<8> {
   static constexpr int float_panels = 1;
   static constexpr int integer_panels = 1;
   static constexpr int registers = 16;
+  static constexpr int lookup_rows = INT32_MAX;
   static constexpr bool has_short_sums = true;
   static constexpr bool has_pairs = false;
   static constexpr bool has_bf16_dot = false;

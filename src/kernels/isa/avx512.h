@@ -15,6 +15,7 @@ struct Avx512 : VectorTypes<16> {
   static constexpr int float_panels = 4;
   static constexpr int integer_panels = 2;
   static constexpr int registers = 32;
+  static constexpr int lookup_rows = 24;
   static constexpr bool has_short_sums = false;
   static constexpr bool has_pairs = Zen;
   static constexpr bool has_bf16_dot = Bf16;

@@ -14,6 +14,7 @@ struct Neon : VectorTypes<4> {
   static constexpr int float_panels = 1;
   static constexpr int integer_panels = 1;
   static constexpr int registers = 32;
+  static constexpr int lookup_rows = 24;
   static constexpr bool has_short_sums = false;
   static constexpr bool has_pairs = false;
   static constexpr bool has_bf16_dot = false;

@@ -13,6 +13,7 @@ struct Portable : VectorTypes<4> {
   // Fewer where that leaves registers for the float totals beside the integer sums.
   static constexpr int integer_panels = 1;
   static constexpr int registers = 16;
+  static constexpr int lookup_rows = 0;  // As in Kernels.
   // Whether there is a dot_bounded, which keeps two 16-bit sums in a lane, and a widen.
   static constexpr bool has_short_sums = true;
   // Whether PairedCodec is faster than plain dot products.

@@ -1,0 +1,15 @@
+// Summaries of repeated measurements.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace thinbit {
+
+// Of at least one value.
+inline double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace thinbit
