@@ -28,7 +28,7 @@ using Jobs = std::vector<std::function<void()>>;
 // The seconds of each job. They take turns.
 std::vector<double> time_jobs(const Jobs& jobs, int64_t repeats) {
   std::vector<std::vector<double>> times(jobs.size());
-  for (int round = 0; round < 15; ++round) {
+  for (int round = 0; round < 31; ++round) {
     for (size_t i = 0; i < jobs.size(); ++i) {
       const Stopwatch clock;
       for (int64_t repeat = 0; repeat < repeats; ++repeat) jobs[i]();
@@ -41,11 +41,11 @@ std::vector<double> time_jobs(const Jobs& jobs, int64_t repeats) {
 }
 
 void time_case(const Kernels& kernels, Json& entry) {
-  const int64_t rows = entry.at("reduction_shape").at(0);
-  const int64_t columns = entry.at("reduction_shape").at(1);
-  const int64_t size = rows * columns;
-  // A bias for each row is one more partial.
+  // A bias for each row is one more partial, and then the matrix can be one row.
   const bool is_broadcast = entry.at("bias_rows").is_null();
+  const int64_t size = entry.at("elements");
+  const int64_t rows = is_broadcast ? entry.at("reduction_shape").at(0).get<int64_t>() : 1;
+  const int64_t columns = size / rows;
   const int64_t count = entry.at("partials").get<int64_t>() + (is_broadcast ? 0 : 1);
   // Zeros stay zeros in place, and no kernel's time depends on the values.
   const Pages memory((count + 3) * size * 4);
@@ -69,9 +69,9 @@ void time_case(const Kernels& kernels, Json& entry) {
   };
   // The separate kernels take the matrix as one row, and sum in one pass or pair by pair.
   const auto seconds =
-      time_jobs({[&] { kernels.reduce(by_rows, fused, {0, rows}); },
+      time_jobs({[&] { kernels.reduce(by_rows, fused, rows); },
                  [&] {
-                   kernels.reduce(by_rows, flat, {0, 1});
+                   kernels.reduce(by_rows, flat, 1);
                    bias_and_gelu();
                  },
                  [&] {
@@ -80,7 +80,7 @@ void time_case(const Kernels& kernels, Json& entry) {
                    }
                    bias_and_gelu();
                  }},
-                2'000'000 / (size * count + 200));
+                1'000'000 / (size * count + 200));
   entry["new"] = std::round(1e10 * seconds[0]) / 10;
   entry["old"] = std::round(1e10 * std::min(seconds[1], seconds[2])) / 10;
 }

@@ -39,7 +39,7 @@ struct Finish {
 };
 inline constexpr int64_t max_packed_results = 256;
 
-// Matrices of sums to add up. They start at the first row that a call takes.
+// Matrices of sums to add up.
 struct Partials {
   const float* sums = nullptr;
   int64_t row_stride = 0;
@@ -94,7 +94,7 @@ struct Kernels {
   void (*pack)(const PanelLayout& layout, const float* row, std::byte* packed) noexcept;
   void (*matmul)(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept;
   // The output may be the first partial.
-  void (*reduce)(const Partials& partials, const Finish& finish, Range rows) noexcept;
+  void (*reduce)(const Partials& partials, const Finish& finish, int64_t rows) noexcept;
   // At most max_attend_rows query rows.
   void (*attend)(const Attend& attend, Range rows, std::byte* scratch) noexcept;
 

@@ -9,7 +9,13 @@
 #include <utility>
 
 #define THINBIT_INLINE [[gnu::always_inline]] inline
+#define THINBIT_LAMBDA __attribute__((always_inline))
 #define THINBIT_UNROLL _Pragma("GCC unroll 32")
+#ifdef __aarch64__
+#define THINBIT_IN_VECTOR "+w"
+#else
+#define THINBIT_IN_VECTOR "+v"
+#endif
 
 namespace thinbit {
 
@@ -43,15 +49,35 @@ struct Simd {
     return a > b ? a : b;
   }
 
+  // Keeps the compiler from seeing how a value was made, so that it cannot reorder a chain of sums
+  // into a tree that needs more registers than there are.
+  template <class T>
+  THINBIT_INLINE static void hide(T& value) {
+    asm("" : THINBIT_IN_VECTOR(value));
+  }
+  // Also keeps such points in their order, and loads in their place.
+  template <class T>
+  THINBIT_INLINE static void pin(T& value) {
+    asm volatile("" : THINBIT_IN_VECTOR(value));
+  }
+
   // Lanes past `count` are zero.
   template <class T = Floats>
   THINBIT_INLINE static T load(const void* from, int64_t count = sizeof(T) / 4) {
+    if constexpr (Isa::has_masks && sizeof(T) == Isa::vector_bytes) {
+      if (count < lanes) return __builtin_bit_cast(T, Isa::load_first(from, count));
+      count = lanes;
+    }
     T value{};
     __builtin_memcpy(&value, from, count * 4);
     return value;
   }
   template <class T>
   THINBIT_INLINE static void store(void* to, T value, int64_t count = sizeof(T) / 4) {
+    if constexpr (Isa::has_masks && sizeof(T) == Isa::vector_bytes) {
+      if (count < lanes) return Isa::store_first(to, __builtin_bit_cast(Floats, value), count);
+      count = lanes;
+    }
     __builtin_memcpy(to, &value, count * 4);
   }
 

@@ -87,20 +87,23 @@ void Product::run(int task, std::byte* scratch) const noexcept {
   merge(sums, rows);
 }
 
-// Each row of `sums` has all its partials, one after the other.
 void Product::run_partial(int64_t index, Range rows, Range channels, float* sums,
                           std::byte* scratch) const noexcept {
+  const int64_t count = rows.end - rows.begin;
   Matmul part = matmul_;
   part.inputs += rows.begin * part.input_stride;
   part.depth = {index * partial_inputs_, std::min((index + 1) * partial_inputs_, part.depth.end)};
-  part.finish = {.output = sums + index * channels_,
-                 .output_stride = partials_ * channels_,
-                 .columns = channels_};
-  kernels_.matmul(part, {0, rows.end - rows.begin}, channels, scratch);
+  part.finish = {
+      .output = sums + index * count * channels_, .output_stride = channels_, .columns = channels_};
+  kernels_.matmul(part, {0, count}, channels, scratch);
 }
 
 void Product::merge(const float* sums, Range rows) const noexcept {
-  kernels_.reduce({sums, partials_ * channels_, partials_, channels_}, matmul_.finish, rows);
+  const int64_t count = rows.end - rows.begin;
+  Finish finish = matmul_.finish;
+  finish.output += rows.begin * finish.output_stride;
+  if (finish.residual != nullptr) finish.residual += rows.begin * finish.residual_stride;
+  kernels_.reduce({sums, channels_, partials_, count * channels_}, finish, count);
 }
 
 void Product::add_cost(Cost& cost) const {

@@ -12,7 +12,7 @@ namespace thinbit {
 namespace {
 
 constexpr int64_t width = 3300;
-constexpr int64_t narrow = 150;
+constexpr int64_t narrow = 70;
 constexpr int64_t outputs = 20;
 constexpr int64_t max_rows = 100;
 

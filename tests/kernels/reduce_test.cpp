@@ -25,8 +25,7 @@ struct Reduction {
              const PanelLayout* packing = nullptr) const {
     const Finish finish{bias.data(), activation, false,   residual.data(), columns,
                         output,      stride,     columns, packing};
-    kernels.reduce({sums.data(), columns, count, size}, finish, {0, 1});
-    kernels.reduce({sums.data() + columns, columns, count, size}, finish, {1, rows});
+    kernels.reduce({sums.data(), columns, count, size}, finish, rows);
   }
 
   int64_t rows;
@@ -39,10 +38,10 @@ struct Reduction {
 };
 
 TEST_P(ReduceTest, ItEqualsTheSeparateKernelsInPlaceOrNot) {
-  for (int64_t columns = 1; columns <= 50; ++columns) {
+  for (int64_t columns = 1; columns <= 140; ++columns) {
     for (int kind = 0; kind < activation_count; ++kind) {
       const auto activation = static_cast<Activation>(kind);
-      const Reduction reduction(1 + columns % 3, columns, 1 + (columns + kind) % 15);
+      const Reduction reduction(1 + columns % 9, columns, 1 + (columns + kind) % 15);
       const std::vector<float> expected = reduction.separately(kernels, activation);
       const Guarded<float> output(reduction.size);
       reduction.fused(kernels, activation, output.data(), columns);
@@ -50,6 +49,15 @@ TEST_P(ReduceTest, ItEqualsTheSeparateKernelsInPlaceOrNot) {
       reduction.fused(kernels, activation, reduction.sums.data(), columns);
       ASSERT_TRUE(std::ranges::equal(reduction.sums.first(reduction.size), expected));
     }
+  }
+}
+
+TEST_P(ReduceTest, ManyLargePartialsEqualTheSeparateKernels) {
+  for (const auto [rows, columns] : {std::array{90, 250}, {1, 7001}}) {
+    const Reduction reduction(rows, columns, 9);
+    const std::vector<float> expected = reduction.separately(kernels, Activation::silu);
+    reduction.fused(kernels, Activation::silu, reduction.sums.data(), columns);
+    ASSERT_TRUE(std::ranges::equal(reduction.sums.first(reduction.size), expected));
   }
 }
 

@@ -1,6 +1,8 @@
 // Kernels on one row of floats.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/kernels.h"
 #include "kernels/vectors.h"
 
@@ -25,14 +27,14 @@ class Elementwise {
     return x / (1 + S::exp2(S::least(S::splat(127), S::greatest(S::splat(-40), x * slope))));
   }
 
-  // Inlines body(kind) once for each kind, so that its loops are free of tests.
+  // Calls body with the kind as a constant, so that its loops are free of tests.
   template <int Index = 0, class Body>
   THINBIT_INLINE static void with_activation(Activation kind, Body body) {
     constexpr auto listed = static_cast<Activation>(Index);
     if constexpr (Index + 1 < activation_count) {
       if (kind != listed) return with_activation<Index + 1>(kind, body);
     }
-    body(listed);
+    body(std::integral_constant<Activation, listed>{});
   }
 
   [[gnu::flatten]] static void add(const float* a, const float* b, float* out,
@@ -58,9 +60,9 @@ class Elementwise {
 
   [[gnu::flatten]] static void activate(Activation kind, const float* in, float* out,
                                         int64_t count) noexcept {
-    with_activation(kind, [&](Activation constant) {
+    with_activation(kind, [&](auto constant) {
       S::sweep(count, [&](int64_t i, int64_t n) {
-        S::store(out + i, activated(constant, S::load(in + i, n)), n);
+        S::store(out + i, activated(constant.value, S::load(in + i, n)), n);
       });
     });
   }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "kernels/bodies/elementwise.h"
-#include "kernels/bodies/pack.h"
 
 namespace thinbit {
 
@@ -29,19 +28,18 @@ class Finisher {
 
   // For the sums of a tile, which start at its first row and channel.
   template <int64_t Strip>
-  [[gnu::flatten, gnu::noinline]] static void run_strip(const Finish& given,
-                                                        const float* __restrict sums,
-                                                        int64_t stride, Range rows,
-                                                        int64_t channel) {
+  [[gnu::noinline]] static void run_strip(const Finish& given, const float* __restrict sums,
+                                          int64_t stride, Range rows, int64_t channel) {
     const Range columns = columns_of(given, {channel, channel + Strip});
     const int64_t count = columns.end - columns.begin;
     // With constants for the usual cases, their loops are unrolled and free of tests.
-    const auto run = [&](Activation activation, bool is_gated, const float* bias, int64_t width) {
-      Finish finish = given;
+    const auto run = [&](Activation activation, bool is_gated, const float* bias,
+                         int64_t width) THINBIT_LAMBDA {
+      Finish finish = starting_at(given, rows.begin, columns.begin);
       finish.activation = activation;
       finish.is_gated = is_gated;
       finish.bias = bias;
-      finish_rows(finish, {sums, stride}, rows, {columns.begin, columns.begin + width});
+      finish_rows<1>(finish, {sums, stride}, {0, rows.end - rows.begin}, {0, width});
     };
     const float* const bias = given.bias == nullptr ? nullptr : given.bias + channel;
     if (bias == nullptr && count == Strip && given.activation == Activation::none) {
@@ -54,58 +52,65 @@ class Finisher {
     run(given.activation, given.is_gated, bias, count);
   }
 
-  static void reduce(const Partials& partials, const Finish& finish, Range rows) noexcept {
-    if (finish.packing == nullptr) return reduce_rows(partials, finish, rows);
-    alignas(64) float results[max_packed_results];
-    Finish unpacked = finish;
-    unpacked.output = results;
-    unpacked.output_stride = 0;
-    Partials row_partials = partials;
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      reduce_rows(row_partials, unpacked, {row, row + 1});
-      PackBody<Isa>::run(*finish.packing, results,
-                         reinterpret_cast<std::byte*>(finish.output + row * finish.output_stride));
-      row_partials.sums += partials.row_stride;
+  THINBIT_INLINE static Finish starting_at(Finish finish, int64_t row, int64_t column) {
+    finish.output += row * finish.output_stride + column;
+    if (finish.residual != nullptr) finish.residual += row * finish.residual_stride + column;
+    return finish;
+  }
+
+  template <int Rows>
+  THINBIT_INLINE static void finish_rows(const Finish finish, const Partials partials, Range rows,
+                                         Range columns) {
+    for (int64_t row = rows.begin; row < rows.end; row += Rows) {
+      S::sweep(columns.end - columns.begin, [&](int64_t offset, int64_t count) THINBIT_LAMBDA {
+        finish_block<Rows, 1>(finish, partials, row, columns.begin + offset, count);
+      });
     }
+  }
+
+  // Each vector has `count` lanes in use.
+  template <int Rows, int Vectors>
+  THINBIT_INLINE static void finish_block(const Finish& finish, const Partials& partials,
+                                          int64_t row, int64_t column, int64_t count) {
+    using Block = Floats[Rows * Vectors];
+    // Calls body(index in the block, address), for a matrix that starts at the block's column.
+    const auto each = [&](auto* matrix, int64_t stride, auto body) THINBIT_LAMBDA {
+      THINBIT_UNROLL
+      for (int64_t i = 0; i < int64_t{Rows} * Vectors; ++i) {
+        body(i, matrix + (row + i / Vectors) * stride + i % Vectors * Isa::lanes);
+      }
+    };
+    const auto add = [&](const float* matrix, int64_t stride, Block& sums) THINBIT_LAMBDA {
+      each(matrix, stride, [&](int64_t i, const float* at) { sums[i] += S::load(at, count); });
+    };
+    const auto add_up = [&](int64_t channel, Block& sums) THINBIT_LAMBDA {
+      const float* partial = partials.sums + channel;
+      each(partial, partials.row_stride,
+           [&](int64_t i, const float* at) { sums[i] = S::load(at, count); });
+      _Pragma("GCC unroll 1") for (int64_t left = partials.count; left > 1; --left) {
+        add(partial += partials.stride, partials.row_stride, sums);
+      }
+      if (finish.bias != nullptr) add(finish.bias + channel, 0, sums);
+    };
+    const int64_t channel = finish.is_gated ? column + (column & -panel_channels) : column;
+    Block results;
+    add_up(channel, results);
+    THINBIT_UNROLL
+    for (Floats& result : results) result = Elementwise<Isa>::activated(finish.activation, result);
+    if (finish.is_gated) {
+      Block factors;
+      add_up(channel + panel_channels, factors);
+      for (int i = 0; i < Rows * Vectors; ++i) results[i] *= factors[i];
+    }
+    if (finish.residual != nullptr) add(finish.residual + column, finish.residual_stride, results);
+    each(finish.output + column, finish.output_stride,
+         [&](int64_t i, float* at) { S::store(at, results[i], count); });
   }
 
  private:
   THINBIT_INLINE static Range columns_of(const Finish& finish, Range channels) {
     const int shift = finish.is_gated ? 1 : 0;
     return {channels.begin >> shift, S::least(channels.end >> shift, finish.columns)};
-  }
-
-  [[gnu::flatten, gnu::noinline]] static void reduce_rows(const Partials& partials,
-                                                          const Finish& given, Range rows) {
-    Elementwise<Isa>::with_activation(given.activation, [&](Activation activation) {
-      Finish finish = given;
-      finish.activation = activation;
-      finish_rows(finish, partials, rows, {0, finish.columns});
-    });
-  }
-
-  // The sums and the bias start at the first column's channel.
-  THINBIT_INLINE static void finish_rows(const Finish finish, Partials partials, Range rows,
-                                         Range columns) {
-    for (int64_t row = rows.begin; row < rows.end; ++row, partials.sums += partials.row_stride) {
-      S::sweep(columns.end - columns.begin, [&](int64_t offset, int64_t count) {
-        const auto biased = [&](int64_t at) {
-          Floats sum = S::load(partials.sums + at, count);
-          for (int64_t i = 1; i < partials.count; ++i) {
-            sum += S::load(partials.sums + i * partials.stride + at, count);
-          }
-          return finish.bias == nullptr ? sum : sum + S::load(finish.bias + at, count);
-        };
-        const int64_t at = finish.is_gated ? offset + (offset & -panel_channels) : offset;
-        Floats result = Elementwise<Isa>::activated(finish.activation, biased(at));
-        if (finish.is_gated) result *= biased(at + panel_channels);
-        const int64_t column = columns.begin + offset;
-        if (finish.residual != nullptr) {
-          result += S::load(finish.residual + row * finish.residual_stride + column, count);
-        }
-        S::store(finish.output + row * finish.output_stride + column, result, count);
-      });
-    }
   }
 };
 

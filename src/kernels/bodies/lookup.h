@@ -137,7 +137,7 @@ class LookupBody {
           THINBIT_UNROLL
           for (int nibble = 0; nibble < 2; ++nibble) {
             bytes[r][half][nibble] += Isa::look_up(table, nibbles[nibble]);
-            Isa::pin(bytes[r][half][nibble]);
+            S::pin(bytes[r][half][nibble]);
           }
         }
       }

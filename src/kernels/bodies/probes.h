@@ -12,13 +12,13 @@ int64_t spin(int64_t rounds) noexcept {
   typename Codec::Sums sums[chains] = {};
   typename Isa::Words weights{};
   typename Isa::Words inputs{};
-  Isa::pin(inputs);
+  Simd<Isa>::pin(inputs);
   for (int64_t round = 0; round < rounds; ++round) {
     THINBIT_UNROLL
     for (auto& sum : sums) {
-      Isa::pin(weights);
+      Simd<Isa>::pin(weights);
       sum = Codec::dot(sum, weights, inputs);
-      Isa::pin(sum);
+      Simd<Isa>::pin(sum);
     }
   }
   int64_t zero = 0;

@@ -6,6 +6,7 @@
 #include "kernels/bodies/matmul.h"
 #include "kernels/bodies/pack.h"
 #include "kernels/bodies/probes.h"
+#include "kernels/bodies/reduce.h"
 #include "kernels/kernels.h"
 
 namespace thinbit {
@@ -20,7 +21,7 @@ consteval Kernels kernel_table() {
       .lookup_rows = Isa::lookup_rows,
       .pack = PackBody<Isa>::run,
       .matmul = MatmulBody<Isa>::run,
-      .reduce = Finisher<Isa>::reduce,
+      .reduce = ReduceBody<Isa>::run,
       .attend = attend_body<Isa>,
       .add = Elementwise<Isa>::add,
       .multiply = Elementwise<Isa>::multiply,

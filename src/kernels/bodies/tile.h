@@ -138,7 +138,8 @@ class TileBody {
       THINBIT_UNROLL
       for (int v = 0; v < vectors; ++v) {
         sums[r][v] = Codec::dot(sums[r][v], weights[v], inputs);
-        Isa::pin(sums[r][v]);
+        // Steps that decode the same bytes can then share their work.
+        Streaming&& Codec::inputs_per_word == 4 ? S::hide(sums[r][v]) : S::pin(sums[r][v]);
       }
     }
   }
@@ -155,7 +156,7 @@ class TileBody {
       THINBIT_UNROLL
       for (int v = 0; v < vectors; ++v) {
         sums[r][v] = Codec::dot_pair(sums[r][v], first[v], second[v], x1, x2);
-        Isa::pin(sums[r][v]);
+        S::pin(sums[r][v]);
       }
     }
   }

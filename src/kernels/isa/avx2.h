@@ -16,6 +16,7 @@ struct Avx2 : VectorTypes<8> {
   static constexpr int registers = 16;
   static constexpr int lookup_rows = INT32_MAX;
   static constexpr bool has_short_sums = true;
+  static constexpr bool has_masks = true;
   static constexpr bool has_pairs = false;
   static constexpr bool has_bf16_dot = false;
   static constexpr bool has_signed_weights = false;
@@ -23,6 +24,13 @@ struct Avx2 : VectorTypes<8> {
 
   THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) {
     return _mm256_fmadd_ps(a, b, c);
+  }
+
+  THINBIT_INLINE static Floats load_first(const void* from, int64_t count) {
+    return _mm256_maskload_ps(static_cast<const float*>(from), first_lanes(count));
+  }
+  THINBIT_INLINE static void store_first(void* to, Floats value, int64_t count) {
+    _mm256_maskstore_ps(static_cast<float*>(to), first_lanes(count), value);
   }
 
   THINBIT_INLINE static Words dot_bounded(Words sums, Words weights, Words inputs) {
@@ -56,12 +64,10 @@ struct Avx2 : VectorTypes<8> {
         _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
   }
 
-  template <class T>
-  THINBIT_INLINE static void pin(T& value) {
-    asm volatile("" : "+x"(value));
-  }
-
  private:
+  THINBIT_INLINE static __m256i first_lanes(int64_t count) {
+    return __m256i(Ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count));
+  }
   // This would saturate past 255 x 128, which the packing of the inputs rules out.
   THINBIT_INLINE static Words pair_sums(Words weights, Words inputs) {
     return Words(_mm256_maddubs_epi16(__m256i(weights), __m256i(inputs)));

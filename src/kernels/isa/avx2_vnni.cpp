@@ -6,7 +6,6 @@ namespace thinbit {
 
 struct Avx2Vnni : Avx2 {
   static constexpr const char* name = "avx2+vnni";
-  static constexpr int lookup_rows = 24;
   static constexpr bool has_short_sums = false;
 
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {

@@ -17,6 +17,7 @@ struct Avx512 : VectorTypes<16> {
   static constexpr int registers = 32;
   static constexpr int lookup_rows = 24;
   static constexpr bool has_short_sums = false;
+  static constexpr bool has_masks = true;
   static constexpr bool has_pairs = Zen;
   static constexpr bool has_bf16_dot = Bf16;
   static constexpr bool has_signed_weights = false;
@@ -24,6 +25,13 @@ struct Avx512 : VectorTypes<16> {
 
   THINBIT_INLINE static Floats fma(Floats a, Floats b, Floats c) {
     return _mm512_fmadd_ps(a, b, c);
+  }
+
+  THINBIT_INLINE static Floats load_first(const void* from, int64_t count) {
+    return _mm512_maskz_loadu_ps((1U << count) - 1, from);
+  }
+  THINBIT_INLINE static void store_first(void* to, Floats value, int64_t count) {
+    _mm512_mask_storeu_ps(to, (1U << count) - 1, value);
   }
 
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
@@ -57,11 +65,6 @@ struct Avx512 : VectorTypes<16> {
     const auto words = Words(bytes);
     _mm512_storeu_si512(to, __m512i(__builtin_shufflevector(words, words, 0, 4, 8, 12, 1, 5, 9, 13,
                                                             2, 6, 10, 14, 3, 7, 11, 15)));
-  }
-
-  template <class T>
-  THINBIT_INLINE static void pin(T& value) {
-    asm volatile("" : "+v"(value));
   }
 };
 

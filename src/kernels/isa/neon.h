@@ -16,6 +16,7 @@ struct Neon : VectorTypes<4> {
   static constexpr int registers = 32;
   static constexpr int lookup_rows = 24;
   static constexpr bool has_short_sums = false;
+  static constexpr bool has_masks = false;
   static constexpr bool has_pairs = false;
   static constexpr bool has_bf16_dot = false;
   static constexpr bool has_signed_weights = true;
@@ -51,11 +52,6 @@ struct Neon : VectorTypes<4> {
     const int16x8_t first = vuzp1q_s16(int16x8_t(values[0]), int16x8_t(values[1]));
     const int16x8_t second = vuzp1q_s16(int16x8_t(values[2]), int16x8_t(values[3]));
     vst1q_s8(reinterpret_cast<int8_t*>(to), vuzp1q_s8(int8x16_t(first), int8x16_t(second)));
-  }
-
-  template <class T>
-  THINBIT_INLINE static void pin(T& value) {
-    asm volatile("" : "+w"(value));
   }
 };
 

@@ -16,6 +16,8 @@ struct Portable : VectorTypes<4> {
   static constexpr int lookup_rows = 0;  // As in Kernels.
   // Whether there is a dot_bounded, which keeps two 16-bit sums in a lane, and a widen.
   static constexpr bool has_short_sums = true;
+  // Whether there are a load_first(from, count) and a store_first(to, floats, count).
+  static constexpr bool has_masks = false;
   // Whether PairedCodec is faster than plain dot products.
   static constexpr bool has_pairs = false;
   // Whether there is a dot_bf16(sum, a, b), which takes two bf16 values in each lane, and a
@@ -71,17 +73,6 @@ struct Portable : VectorTypes<4> {
   THINBIT_INLINE static void store_bytes(const Ints* values, std::byte* to) {
     for (int i = 0; i < 4 * lanes; ++i)
       to[i] = static_cast<std::byte>(values[i / lanes][i % lanes]);
-  }
-
-  // Keeps a value in a register at this point, so that the compiler cannot reorder a chain of sums
-  // into a tree that needs more registers than there are.
-  template <class T>
-  THINBIT_INLINE static void pin([[maybe_unused]] T& value) {
-#ifdef __x86_64__
-    asm volatile("" : "+x"(value));
-#elif defined(__aarch64__)
-    asm volatile("" : "+w"(value));
-#endif
   }
 };
 
