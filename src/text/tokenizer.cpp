@@ -46,9 +46,9 @@ std::vector<TextRange> clip(std::span<const TextRange> ranges, TextRange window)
 
 // `truncation` and `padding` are left over from training. transformers ignores them too.
 Tokenizer::Parts::Parts(const tokenizing::Component& root, tokenizing::Definition& definition)
-    : model(root.object("model"), std::move(definition.vocabulary), std::move(definition.merges)),
+    : model(tokenizing::Model::load(root.object("model"), definition)),
       normalizer(root),
-      added(root, model.vocabulary(), normalizer),
+      added(root, model->vocabulary(), normalizer),
       pre_tokenizer(root),
       post_processor(root, id_limit()),
       decoder(root) {}
@@ -68,17 +68,17 @@ std::shared_ptr<const Tokenizer::Parts> Tokenizer::Parts::load(
 
 size_t Tokenizer::Parts::id_limit() const {
   const size_t added_limit = added.by_id.empty() ? 0 : added.by_id.rbegin()->first + 1;
-  return std::max(model.vocabulary().id_limit(), added_limit);
+  return std::max(model->vocabulary().id_limit(), added_limit);
 }
 
 std::string_view Tokenizer::Parts::visible_spelling(Token token) const {
   const auto entry = added.by_id.find(token);
-  if (entry == added.by_id.end()) return model.vocabulary().spelling(token);
+  if (entry == added.by_id.end()) return model->vocabulary().spelling(token);
   return entry->second.special ? std::string_view() : entry->second.text;
 }
 
 size_t Tokenizer::Parts::longest_spelling() const {
-  return std::max(model.vocabulary().longest_spelling(), added.longest_text);
+  return std::max(model->vocabulary().longest_spelling(), added.longest_text);
 }
 
 Tokenizer Tokenizer::from_documents(const Documents& documents) {
@@ -104,10 +104,7 @@ std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions&
   const Parts& parts = *parts_;
   std::vector<Token> tokens;
   if (options.add_special_tokens) tokens = parts.post_processor.before;
-  tokenizing::Bpe::Scratch scratch;
-  const tokenizing::PreTokenizer::Sink encode_word = [&](std::string_view word) {
-    parts.model.encode(word, scratch, tokens);
-  };
+  const tokenizing::Model::Encoder encode_word = parts.model->encoder(tokens);
   parts.added.in_raw_text.split(text, options.literal, tokens, [&](TextRange raw) {
     std::vector<TextRange> literal = clip(options.literal, raw);
     const std::string normalized = parts.normalizer.apply(slice(text, raw), literal);
@@ -134,7 +131,7 @@ std::string Tokenizer::decode(std::span<const Token> tokens) const {
 std::optional<Token> Tokenizer::find(std::string_view spelling) const {
   const auto entry = parts_->added.by_spelling.find(spelling);
   if (entry != parts_->added.by_spelling.end()) return entry->second;
-  return parts_->model.vocabulary().find(spelling);
+  return parts_->model->vocabulary().find(spelling);
 }
 
 bool Tokenizer::is_special(Token token) const {

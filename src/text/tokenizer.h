@@ -24,7 +24,7 @@ struct TextRange {
 };
 
 struct EncodeOptions {
-  // Adds what the file's post-processor adds, such as BOS.
+  // Adds what the file's post-processor adds, such as BOS, or [CLS] and [SEP].
   bool add_special_tokens = false;
   // Sorted, disjoint ranges. A special token with a byte in one stays text. Added
   // tokens that are not special match everywhere.

@@ -9,17 +9,20 @@ import sys
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
-from tokenizer_families import FAMILIES, FRAGMENTS, random_text
+from tokenizer_families import ENCODERS, FAMILIES, FRAGMENTS, precompiled, random_text
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, processors
 from tokenizers import pre_tokenizers as pre
 
 EVERY_CHARACTER = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000]
+# Unicode has no letters, marks or numbers elsewhere.
+ASSIGNED_PLANES = EVERY_CHARACTER[:0x33000] + EVERY_CHARACTER[0xDF800:0xDFA00]
 
 
 @functools.cache
 def family_json(name):
-    return FAMILIES[name]().to_str()
+    return (FAMILIES | ENCODERS)[name]().to_str()
 
 
 def family(name):
@@ -62,7 +65,7 @@ def load(thinbit, tmp_path):
     return lambda tokenizer: Pair(thinbit, tmp_path, tokenizer.to_str())
 
 
-@pytest.fixture(params=[*FAMILIES, "real"])
+@pytest.fixture(params=[*FAMILIES, *ENCODERS, "real"])
 def pair(request, thinbit, tmp_path):
     if request.param != "real":
         return Pair(thinbit, tmp_path, family_json(request.param))
@@ -105,6 +108,12 @@ def test_a_megabyte_of_one_character(load, name, unit):
     assert pair.reference.decode(pair.encode(text)) == text
 
 
+@pytest.mark.parametrize("unit", ["a", " ", "7", "\u0301"])
+@pytest.mark.parametrize("name", ["mpnet", "albert"])
+def test_a_megabyte_of_one_character_in_an_encoder(load, name, unit):
+    load(family(name)).check(unit * (1_000_000 // len(unit.encode())) + "x")
+
+
 def test_a_megabyte_of_combining_marks(load):
     load(family("qwen")).check("a" + "\u0301\u0323" * 250_000)
 
@@ -125,10 +134,60 @@ def test_character_classes(load, members):
     tokenizer = family("gpt2")
     keep = pre.Split(Regex(f"[^{members}]+"), "removed")
     tokenizer.pre_tokenizer = pre.Sequence([keep, pre.ByteLevel(False, use_regex=False)])
-    # Unicode has no letters, marks or numbers elsewhere.
-    assert load(tokenizer).check(
-        "".join(EVERY_CHARACTER[:0x33000] + EVERY_CHARACTER[0xDF800:0xDFA00])
-    )
+    assert load(tokenizer).check("".join(ASSIGNED_PLANES))
+
+
+@pytest.mark.parametrize(
+    ("stage", "make"),
+    [
+        ("normalizer", normalizers.BertNormalizer),
+        ("normalizer", normalizers.StripAccents),
+        ("normalizer", normalizers.NFKC),
+        ("normalizer", precompiled),
+        ("pre_tokenizer", lambda: pre.Sequence([pre.BertPreTokenizer(), pre.Metaspace()])),
+    ],
+    ids=["bert", "accents", "nfkc", "precompiled", "words"],
+)
+def test_every_character_through_an_encoders_stage(load, stage, make):
+    tokenizer = family("mistral")  # It has tokens for all bytes, so every change shows.
+    setattr(tokenizer, stage, make())
+    load(tokenizer).check("".join(ASSIGNED_PLANES))
+
+
+@pytest.mark.parametrize(
+    "normalizer",
+    [
+        normalizers.BertNormalizer(False, False, strip_accents=False, lowercase=True),
+        normalizers.BertNormalizer(strip_accents=True, lowercase=False),
+        normalizers.Sequence([normalizers.Strip(right=False), normalizers.Prepend("x")]),
+        normalizers.Strip(left=False),
+        normalizers.NFD(),
+        normalizers.Replace("aa", ""),
+        normalizers.Replace(Regex(r"\s+|e$"), "<>"),
+    ],
+)
+def test_normalizer_options(load, normalizer):
+    tokenizer = family("gpt2")
+    tokenizer.normalizer = normalizer
+    load(tokenizer).check(" <s>\u0130 " + random_text(12, 3000))
+
+
+def test_unigram_breaks_ties_by_the_last_bit_of_a_score(load):
+    """Cuts that differ only in their order have equal sums, but for rounding."""
+    scores = random.Random(13)
+    runs = [letter * count for letter in "abcdefgh" for count in (1, 2, 3)]
+    pieces = [(run, float(np.float32(-scores.uniform(8, 12)))) for run in runs]
+    tokenizer = Tokenizer(models.Unigram([("<unk>", 0.0), *pieces], 0))
+    tokenizer.pre_tokenizer = pre.WhitespaceSplit()
+    load(tokenizer).check(random_text(14, 5000, [*runs, " ", " ", " ", "?", "<unk>"]))
+
+
+def test_word_piece_cleans_up_as_it_decodes(load):
+    words = ["##a", "b", ".", "?", "!", ",", "'", "n't", "'m", "do not", "'s", "'ve", "'re", "' x"]
+    tokenizer = Tokenizer(models.WordPiece({word: id for id, word in enumerate(words)}))
+    for cleanup in [False, True]:
+        tokenizer.decoder = decoders.WordPiece(cleanup=cleanup)
+        load(tokenizer).check_decoding(list(range(len(words))) * 2)
 
 
 @pytest.mark.parametrize("name", ["qwen", "llama2", "mistral"])
@@ -206,6 +265,13 @@ def test_spellings_of_one_file(thinbit, tmp_path):
     assert pair.encode(text) == expected
 
 
+@pytest.mark.parametrize("name", ["bert", "xlm-roberta"])
+def test_an_old_file_names_no_model_type(thinbit, tmp_path, name):
+    document = json.loads(family_json(name))
+    del document["model"]["type"]
+    Pair(thinbit, tmp_path, json.dumps(document)).check(random_text(15, 500))
+
+
 def test_saved_truncation_and_padding_are_ignored(load):
     tokenizer = family("gpt2")
     text = random_text(11, 100)
@@ -218,14 +284,12 @@ def test_saved_truncation_and_padding_are_ignored(load):
 @pytest.mark.parametrize(
     ("stage", "component", "name"),
     [
-        ("normalizer", normalizers.Sequence([normalizers.NFC(), normalizers.NFKC()]), "NFKC"),
-        ("normalizer", normalizers.Replace(Regex(" +"), " "), "Regex"),
+        ("normalizer", normalizers.Sequence([normalizers.NFC(), normalizers.Nmt()]), "Nmt"),
         ("pre_tokenizer", pre.Whitespace(), "Whitespace"),
         ("pre_tokenizer", pre.Split(Regex(r"\w+"), "isolated"), r"'\w'"),
-        ("post_processor", processors.BertProcessing(("a", 1), ("b", 2)), "BertProcessing"),
-        ("decoder", decoders.WordPiece(), "WordPiece"),
+        ("decoder", decoders.CTC(), "CTC"),
         ("decoder", decoders.Strip(" ", left=1), "Strip"),
-        ("model", models.Unigram([("a", 0.0)], 0, False), "Unigram"),
+        ("model", models.Unigram([("a", 0.0)], 0, True), "byte_fallback"),
         ("model", models.WordLevel({"a": 0}, "a"), "WordLevel"),
         ("model", models.BPE({"a": 0}, [], dropout=0.5), "dropout"),
         ("model", models.BPE({"a": 0}, [], end_of_word_suffix="</w>"), "end_of_word_suffix"),

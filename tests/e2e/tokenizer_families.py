@@ -3,6 +3,7 @@
 import json
 import random
 
+from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, processors, trainers
 from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
@@ -118,6 +119,54 @@ def gemma3():
     tokenizer.add_tokens([AddedToken(text, normalized=False) for text in ["\n", *runs, *unused]])
     return tokenizer
 
+
+def word_piece(lowercase, post_processor):
+    tokenizer = Tokenizer(models.WordPiece(unk_token="<unk>"))
+    tokenizer.normalizer = norm.BertNormalizer(lowercase=lowercase)
+    tokenizer.pre_tokenizer = pre.BertPreTokenizer()
+    tokenizer.post_processor = post_processor(("</s>", 2), ("<s>", 1))
+    tokenizer.decoder = decoders.WordPiece()
+    trainer = trainers.WordPieceTrainer(
+        vocab_size=600, limit_alphabet=80, special_tokens=SPECIAL, show_progress=False
+    )
+    tokenizer.train_from_iterator(corpus(), trainer)
+    return tokenizer
+
+
+def precompiled():
+    rules = SentencePieceNormalizer(rule_name="nmt_nfkc").serialized_model_proto()
+    model = sentencepiece_model_pb2.ModelProto.FromString(rules)
+    return norm.Precompiled(model.normalizer_spec.precompiled_charsmap)
+
+
+def unigram(normalizers, pre_tokenizers):
+    tokenizer = Tokenizer(models.Unigram())
+    tokenizer.normalizer = norm.Sequence(normalizers)
+    tokenizer.pre_tokenizer = pre.Sequence(pre_tokenizers)
+    tokenizer.decoder = decoders.Metaspace()
+    trainer = trainers.UnigramTrainer(
+        vocab_size=500, unk_token="<unk>", special_tokens=SPECIAL, show_progress=False
+    )
+    # The characters that it does not see are unknown.
+    seen = [random_text(seed, 50, FRAGMENTS[::2]) for seed in range(100)]
+    tokenizer.train_from_iterator(seen, trainer)
+    tokenizer.post_processor = add_bos(tokenizer)
+    return tokenizer
+
+
+def albert():
+    quotes = [norm.Replace("``", '"'), norm.Replace("''", '"')]
+    letters = [norm.NFKD(), norm.StripAccents(), norm.Lowercase(), precompiled()]
+    spaces = [norm.Strip(), norm.Replace(Regex(" {2,}"), " ")]
+    return unigram(quotes + letters + spaces, [pre.Metaspace()])
+
+
+ENCODERS = {
+    "bert": lambda: word_piece(False, processors.BertProcessing),
+    "mpnet": lambda: word_piece(True, processors.RobertaProcessing),
+    "xlm-roberta": lambda: unigram([precompiled()], [pre.WhitespaceSplit(), pre.Metaspace()]),
+    "albert": albert,
+}
 
 FAMILIES = {
     "gpt2": lambda: byte_level(pre.ByteLevel(add_prefix_space=False)),

@@ -41,7 +41,9 @@ constexpr const char* metaspace_json = R"({"added_tokens": [],
 
 Inputs tokenizer_seeds(const std::string& form) {
   Inputs seeds;
-  for (const std::string& json : Inputs{small_tokenizer::json(), byte_level_json, metaspace_json}) {
+  for (const std::string& json :
+       Inputs{small_tokenizer::json(), byte_level_json, metaspace_json,
+              small_tokenizer::word_piece_json, small_tokenizer::unigram_json}) {
     auto forms = documents_to_store(holding({{"tokenizer.json", json}}));
     forms["tokenizer.json"] = json;
     seeds.push_back(join_parts({sample_text, forms.at(form)}));

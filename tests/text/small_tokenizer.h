@@ -45,6 +45,24 @@ inline std::string json() {
                    "abababababababababababababababababababab": 261}}})";
 }
 
+inline constexpr const char* word_piece_json = R"({
+  "normalizer": {"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true,
+    "lowercase": true},
+  "pre_tokenizer": {"type": "BertPreTokenizer"},
+  "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
+  "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": true},
+  "model": {"unk_token": "[UNK]", "continuing_subword_prefix": "##",
+    "max_input_chars_per_word": 100,
+    "vocab": {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "a": 3, "##b": 4}}})";
+
+// Its one precompiled rule makes b of a.
+inline constexpr const char* unigram_json = R"({
+  "normalizer": {"type": "Sequence", "normalizers": [{"type": "NFKD"},
+    {"type": "Precompiled", "precompiled_charsmap": "DAAAAACAAQBhDQAAAAAAgGIA"},
+    {"type": "Strip", "strip_left": true, "strip_right": true},
+    {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}]},
+  "model": {"unk_id": 0, "vocab": [["?", 0], ["b", -1.25], ["bb", -2]]}})";
+
 inline const Tokenizer& get() {
   static const Tokenizer tokenizer = Tokenizer::from_json(json(), "small.json");
   return tokenizer;

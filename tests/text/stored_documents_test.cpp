@@ -41,6 +41,27 @@ TEST(StoredDocuments, TheCompactFormKeepsItsBytes) {
   EXPECT_THAT(load(version_1).encode("bab"), ElementsAre(1, 5));
 }
 
+const std::string version_2 =
+    "\2\0\0\0\x21\0\0\0\3\0\0\0\0\0\0\0"
+    R"({"model":{"unk_id":0,"vocab":[]}})"
+    "\0\0\0\0\1\0\0\0?\1\0\0\0\1\0\0\0a\2\0\0\0\2\0\0\0aa"
+    "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\xF0\xBF\0\0\0\0\0\0\xF8\xBF"s;
+
+TEST(StoredDocuments, TheCompactFormKeepsUnigramsScores) {
+  const char* json = R"({"model": {"unk_id": 0, "vocab": [["?", 0], ["a", -1], ["aa", -1.5]]}})";
+  EXPECT_EQ(store({{"tokenizer.json", json}}), (Files{{"tokenizer.compact", version_2}}));
+  EXPECT_THAT(load(version_2).encode("aaxya"), ElementsAre(2, 0, 1));
+  for (size_t size = 0; size < version_2.size(); ++size) {
+    EXPECT_THAT([&] { load(version_2.substr(0, size)); }, fails_with("tokenizer.compact: "));
+  }
+}
+
+TEST(StoredDocuments, TheCompactFormKeepsWordPieceAndItsSpecialTokens) {
+  const Files stored = store({{"tokenizer.json", small_tokenizer::word_piece_json}});
+  EXPECT_THAT(load(stored.at("tokenizer.compact")).encode("Àbb, a", {.add_special_tokens = true}),
+              ElementsAre(1, 3, 4, 4, 0, 3, 2));
+}
+
 TEST(StoredDocuments, TheCompactFormTokenizesAsTheJsonDoes) {
   const Tokenizer& original = small_tokenizer::get();
   const Tokenizer stored =
@@ -77,8 +98,8 @@ TEST(StoredDocuments, ATokenizerMayBeMissingButNotBroken) {
   EXPECT_THAT([] { Tokenizer::from_documents(documents_of({})); },
               fails_with("model has no tokenizer"));
   std::string json = small_tokenizer::json();
-  json.replace(json.find("NFC"), 3, "NFKC");
-  EXPECT_THAT([&] { store({{"tokenizer.json", json}}); }, fails_with("NFKC"));
+  json.replace(json.find("NFC"), 3, "Nmt");
+  EXPECT_THAT([&] { store({{"tokenizer.json", json}}); }, fails_with("Nmt"));
 }
 
 TEST(StoredDocuments, ADamagedCompactFormIsAnError) {
@@ -93,7 +114,7 @@ TEST(StoredDocuments, ADamagedCompactFormIsAnError) {
     EXPECT_THAT(load_with(count, "\0\0\0\0"s), fails_with("tokenizer.compact: "));
     EXPECT_THAT(load_with(count, "\xFF\xFF\xFF\xFF"), fails_with("tokenizer.compact: "));
   }
-  EXPECT_THAT(load_with(0, "\2\0\0\0"s), fails_with("version 2"));
+  EXPECT_THAT(load_with(0, "\3\0\0\0"s), fails_with("version 3"));
   EXPECT_THAT(load_with(50, "\1\0\0\0"s), fails_with("the id 1 twice"));
   EXPECT_THAT(load_with(50, "\xFF\xFF\xFF\xFF"), fails_with("id must be from 0"));
   EXPECT_THAT(load_with(version_1.size() - 8, "\3\0\0\0"s), fails_with("needs the id 3"));

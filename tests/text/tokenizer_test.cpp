@@ -21,8 +21,7 @@ std::vector<Token> encode(std::string_view text, const std::vector<TextRange>& l
   return small::get().encode(text, {.literal = literal});
 }
 
-auto load_with(std::string_view from, std::string_view to) {
-  std::string text = small::json();
+auto load_with(std::string_view from, std::string_view to, std::string text = small::json()) {
   text.replace(text.find(from), from.size(), to);
   return [text] { Tokenizer::from_json(text, "small.json"); };
 }
@@ -113,6 +112,46 @@ TEST(TokenizerFile, FaultsAreNamed) {
   EXPECT_THAT(load_with("<end>", std::string(1025, 'x')), fails_with("the limit is 1024"));
   EXPECT_THAT(load_with("true", std::string(100'000, '[')), fails_with("nested deeper"));
   EXPECT_THAT([] { Tokenizer::from_json("[]", "x"); }, fails_with("must be a JSON object"));
+}
+
+TEST(TokenizerFile, FaultsOfEncodersAreNamed) {
+  const std::string unigram = small::unigram_json;
+  EXPECT_THAT(Tokenizer::from_json(unigram, "x").encode(" ab  a "), ElementsAre(2, 0, 1));
+  for (const char* piece : {"[]", R"(["c"])", "[1]", R"([1, "c"])", R"(["c", 1, 1])",
+                            R"(["c", 1, "d"])", "[[]]", "7", "{}"}) {
+    EXPECT_THAT(load_with(R"(["bb", -2])", piece, unigram), fails_with("each item of model.vocab"));
+  }
+  for (const char* id : {": -1", ": 3", ": 1e30"}) {
+    EXPECT_THAT(load_with(": 0", id, unigram), fails_with("model.unk_id is"));
+  }
+  for (const char* trie_bytes : {"AAAA", "DQAA", "EAAA", "////", "=", "*"}) {
+    EXPECT_THAT(load_with("DAAA", trie_bytes, unigram), fails_with("charsmap is damaged"));
+  }
+  EXPECT_THAT(load_with("bb", std::string(257, 'b'), unigram), fails_with("the limit is 256"));
+  EXPECT_THAT(load_with("1]", "5]", small::word_piece_json), fails_with("'cls' the id 5"));
+  EXPECT_THAT(load_with(", 1]", "]", small::word_piece_json),
+              fails_with("post_processor.cls must be"));
+}
+
+TEST(Tokenizer, ANormalizerCannotFillTheMemory) {
+  std::string steps;
+  for (int step = 0; step < 30; ++step) {
+    steps += R"({"type": "Replace", "pattern": {"String": "a"}, "content": "aaaa"},)";
+  }
+  std::string json = small::json();
+  json.insert(json.find(R"({"type": "NFC")"), steps);
+  EXPECT_THAT([&] { Tokenizer::from_json(json, "x").encode("bab"); }, fails_with("grows the text"));
+}
+
+TEST(Tokenizer, TheNormalizerMayRemoveALiteralRangeOrAnAddedToken) {
+  std::string json = small::json();
+  json.insert(json.find(R"({"type": "NFC")"),
+              R"({"type": "Replace", "pattern": {"Regex": "x|<think>"}, "content": ""},)");
+  json.replace(json.find("false", json.find("false", json.find("<think>")) + 1), 5, "true");
+  const std::vector<TextRange> literal{{0, 1}, {6, 7}, {12, 13}};
+  EXPECT_THAT(Tokenizer::from_json(json, "x").encode(std::string("x<pad>x<pad>x\0a", 15),
+                                                     {.literal = literal}),
+              ElementsAre(small::pad, small::pad, 0, small::a));
 }
 
 TEST(TokenizerRegex, RefusesSyntaxThatPcre2ReadsDifferently) {

@@ -27,27 +27,11 @@ bool is_allowed(const AddedToken& token, std::string_view text, TextRange at,
          (at.end == text.size() || !is_word_character(first_character(text.substr(at.end)).code));
 }
 
-size_t skip_space_backward(std::string_view text, size_t position, size_t limit) {
-  while (position > limit) {
-    const auto [code, length] = last_character(text.substr(0, position));
-    if (!is_white_space(code)) break;
-    position -= length;
-  }
-  return position;
-}
-
-size_t skip_space_forward(std::string_view text, size_t position) {
-  while (position < text.size()) {
-    const auto [code, length] = first_character(text.substr(position));
-    if (!is_white_space(code)) break;
-    position += length;
-  }
-  return position;
-}
-
 }  // namespace
 
 TokenMatcher::TokenMatcher(std::vector<AddedToken> tokens) : tokens_(std::move(tokens)) {
+  // The normalizer may have left nothing of a token.
+  std::erase_if(tokens_, [](const AddedToken& token) { return token.text.empty(); });
   std::ranges::sort(tokens_, {}, &AddedToken::text);
   for (const AddedToken& token : tokens_) first_bytes_.set(static_cast<uint8_t>(token.text[0]));
 }

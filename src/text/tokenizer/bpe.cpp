@@ -11,9 +11,7 @@
 
 namespace thinbit::tokenizing {
 
-void check_model(const Component& model) {
-  // The oldest files, such as GPT-2's, name no type.
-  if (model.text("type", model.has("merges") ? "BPE" : "") != "BPE") model.refuse("type");
+void check_bpe(const Component& model) {
   if (model.has("dropout") && model.number("dropout") != 0) model.refuse("dropout");
   for (const char* affix : {"continuing_subword_prefix", "end_of_word_suffix"}) {
     if (!model.text(affix, "").empty()) model.refuse(affix);
@@ -22,12 +20,11 @@ void check_model(const Component& model) {
 }
 
 Bpe::Bpe(const Component& model, Vocabulary vocabulary, std::vector<Merge> merges)
-    : vocabulary_(std::move(vocabulary)),
+    : Model(std::move(vocabulary)),
       merges_(std::move(merges)),
       slots_(std::bit_ceil(2 * merges_.size()), none),
       fuse_unknown_(model.flag("fuse_unk", false)),
       ignore_merges_(model.flag("ignore_merges", false)) {
-  check_model(model);
   // If a pair comes twice, the last counts.
   for (uint32_t index = 0; index < merges_.size(); ++index) {
     slots_[slot_of(merges_[index].left, merges_[index].right)] = index;
@@ -54,6 +51,12 @@ size_t Bpe::slot_of(Token left, Token right) const {
     const uint32_t at = slots_[slot];
     if (at == none || (merges_[at].left == left && merges_[at].right == right)) return slot;
   }
+}
+
+Model::Encoder Bpe::encoder(std::vector<Token>& tokens) const {
+  return [this, &tokens, scratch = Scratch()](std::string_view word) mutable {
+    encode(word, scratch, tokens);
+  };
 }
 
 void Bpe::encode(std::string_view word, Scratch& scratch, std::vector<Token>& tokens) const {

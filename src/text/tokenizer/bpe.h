@@ -7,15 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "text/tokenizer/component.h"
-#include "text/tokenizer/definition.h"
+#include "text/tokenizer/model.h"
 
 namespace thinbit::tokenizing {
 
 // Throws unless the settings describe a model that Bpe runs.
-void check_model(const Component& model);
+void check_bpe(const Component& model);
 
-class Bpe {
+class Bpe final : public Model {
   static constexpr uint32_t none = UINT32_MAX;
 
   // A node of a doubly linked list. A merge keeps the left node and unlinks the right.
@@ -26,26 +25,23 @@ class Bpe {
     uint32_t merge = none;  // with the next symbol
   };
 
- public:
   // Memory that one thread reuses from word to word.
   struct Scratch {
     std::vector<Symbol> symbols;
     std::vector<uint64_t> queue;  // A heap of rank << 32 | symbol.
   };
 
+ public:
   Bpe(const Component& model, Vocabulary vocabulary, std::vector<Merge> merges);
 
-  const Vocabulary& vocabulary() const { return vocabulary_; }
-
-  // Appends the word's tokens.
-  void encode(std::string_view word, Scratch& scratch, std::vector<Token>& tokens) const;
+  Encoder encoder(std::vector<Token>& tokens) const override;
 
  private:
+  void encode(std::string_view word, Scratch& scratch, std::vector<Token>& tokens) const;
   size_t slot_of(Token left, Token right) const;
   void spell(std::string_view word, std::vector<Symbol>& symbols) const;
   void merge(Scratch& scratch) const;
 
-  Vocabulary vocabulary_;
   std::vector<Merge> merges_;
   std::vector<uint32_t> slots_;  // A hash table of merges by pair of tokens, with linear probing.
   // The tokens of the first code points, which include the byte-level alphabet.

@@ -70,6 +70,13 @@ std::vector<int64_t> Component::integers(std::string_view key) const {
   return list.get<std::vector<int64_t>>();
 }
 
+int64_t Component::token_id(std::string_view key) const {
+  const Json& pair = field(key, &Json::is_array, "a list");
+  require(pair.size() == 2 && pair[1].is_number_integer(), R"({} must be ["spelling", id])",
+          path_of(key));
+  return pair[1].get<int64_t>();
+}
+
 std::vector<Component> Component::steps(std::string_view key, std::string_view list) const {
   std::vector<Component> result;
   if (has(key)) flatten(object(key), list, result);

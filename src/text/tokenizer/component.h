@@ -26,6 +26,8 @@ class Component {
   bool flag(std::string_view key, std::optional<bool> fallback = {}) const;
   double number(std::string_view key) const;
   std::vector<int64_t> integers(std::string_view key) const;
+  // The id in ["spelling", id].
+  int64_t token_id(std::string_view key) const;
 
   // The steps of the stage `key`, with each Sequence replaced by the steps in its field `list`.
   std::vector<Component> steps(std::string_view key, std::string_view list) const;

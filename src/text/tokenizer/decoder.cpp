@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "text/tokenizer/byte_level.h"
@@ -20,10 +21,23 @@ std::optional<char> fallback_byte(std::string_view spelling) {
   return static_cast<char>(byte);
 }
 
+// WordPiece's `cleanup`, of the bytes from `start` on.
+void clean_up(std::string& bytes, size_t start) {
+  constexpr std::pair<std::string_view, std::string_view> rules[] = {
+      {" .", "."},   {" ?", "?"},     {" !", "!"},    {" ,", ","},
+      {" ' ", "'"},  {" n't", "n't"}, {" 'm", "'m"},  {" do not", " don't"},
+      {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}};
+  for (const auto& [from, to] : rules) {
+    for (size_t at = start; (at = bytes.find(from, at)) != bytes.npos; at += to.size()) {
+      bytes.replace(at, from.size(), to);
+    }
+  }
+}
+
 }  // namespace
 
-// The steps must be ByteLevel alone, or some of these in order: Metaspace or Replace, ByteFallback,
-// Fuse, Strip.
+// The steps must be ByteLevel or WordPiece alone, or some of these in order: Metaspace or Replace,
+// ByteFallback, Fuse, Strip.
 Decoder::Decoder(const Component& root) : separates_(!root.has("decoder")) {
   const std::vector<Component> all_steps = root.steps("decoder", "decoders");
   std::span<const Component> steps = all_steps;
@@ -33,8 +47,13 @@ Decoder::Decoder(const Component& root) : separates_(!root.has("decoder")) {
     steps = steps.subspan(1);
     return step;
   };
-  byte_level_ = take("ByteLevel") != nullptr;
-  if (!byte_level_) {
+  if (take("ByteLevel") != nullptr) {
+    byte_level_ = true;
+  } else if (const Component* word_piece = take("WordPiece")) {
+    separates_ = true;
+    continuation_ = word_piece->text("prefix");
+    cleans_up_ = word_piece->flag("cleanup");
+  } else {
     if (const Component* metaspace = take("Metaspace")) {
       space_ = metaspace->character("replacement");
       drops_first_spaces_ = metaspace->text("prepend_scheme", "always") != "never";
@@ -57,7 +76,11 @@ Decoder::Decoder(const Component& root) : separates_(!root.has("decoder")) {
 
 void Decoder::append(std::string_view spelling, bool begins_text, std::string& bytes) const {
   const size_t start = bytes.size();
-  if (separates_ && !begins_text) bytes += ' ';
+  if (continuation_ && !begins_text && spelling.starts_with(*continuation_)) {
+    spelling.remove_prefix(continuation_->size());
+  } else if (separates_ && !begins_text) {
+    bytes += ' ';
+  }
   if (byte_level_) {
     append_byte_level_bytes(spelling, bytes);
   } else if (const auto byte = byte_fallback_ ? fallback_byte(spelling) : std::nullopt) {
@@ -68,6 +91,7 @@ void Decoder::append(std::string_view spelling, bool begins_text, std::string& b
     append_replaced(spelling, space_, begins_text && drops_first_spaces_ ? "" : " ", bytes);
   }
   if (begins_text && drops_leading_space_ && bytes[start] == ' ') bytes.erase(start, 1);
+  if (cleans_up_) clean_up(bytes, start);
 }
 
 }  // namespace thinbit::tokenizing

@@ -2,6 +2,7 @@
 // token are accepted.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,8 @@ class Decoder {
   void append(std::string_view spelling, bool begins_text, std::string& bytes) const;
 
  private:
+  std::optional<std::string> continuation_;  // WordPiece's prefix, which stands for no space.
+  bool cleans_up_ = false;
   bool byte_level_ = false;
   bool byte_fallback_ = false;
   std::string space_;                 // The character that stands for a space, if any.

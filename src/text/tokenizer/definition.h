@@ -27,6 +27,7 @@ struct Definition {
   std::shared_ptr<nlohmann::json> settings;
   Vocabulary vocabulary;
   std::vector<Merge> merges;
+  std::vector<double> scores = {};  // Unigram's, by id.
 };
 
 // Collects merges that are given by their spellings, in order of rank.

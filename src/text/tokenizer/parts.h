@@ -3,8 +3,8 @@
 
 #include "text/tokenizer.h"
 #include "text/tokenizer/added_tokens.h"
-#include "text/tokenizer/bpe.h"
 #include "text/tokenizer/decoder.h"
+#include "text/tokenizer/model.h"
 #include "text/tokenizer/normalizer.h"
 #include "text/tokenizer/post_processor.h"
 #include "text/tokenizer/pre_tokenizer.h"
@@ -24,7 +24,7 @@ struct Tokenizer::Parts {
   std::string_view visible_spelling(Token token) const;
   size_t longest_spelling() const;
 
-  tokenizing::Bpe model;
+  std::unique_ptr<const tokenizing::Model> model;
   tokenizing::Normalizer normalizer;
   tokenizing::AddedTokens added;
   tokenizing::PreTokenizer pre_tokenizer;

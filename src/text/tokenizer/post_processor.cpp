@@ -8,6 +8,12 @@
 namespace thinbit::tokenizing {
 namespace {
 
+Token checked_token(int64_t id, std::string_view name, size_t id_limit) {
+  require(id >= 0 && std::cmp_less(id, id_limit),
+          "post_processor gives '{}' the id {}, which is not in the vocabulary", name, id);
+  return static_cast<Token>(id);
+}
+
 void read_template(const Component& step, size_t id_limit, PostProcessor& result) {
   int texts = 0;
   for (const Component& piece : step.objects("single")) {
@@ -18,9 +24,7 @@ void read_template(const Component& step, size_t id_limit, PostProcessor& result
     }
     const std::string name = piece.object("SpecialToken").text("id");
     for (const int64_t id : step.object("special_tokens").object(name).integers("ids")) {
-      require(id >= 0 && std::cmp_less(id, id_limit),
-              "post_processor gives '{}' the id {}, which is not in the vocabulary", name, id);
-      (texts == 0 ? result.before : result.after).push_back(static_cast<Token>(id));
+      (texts == 0 ? result.before : result.after).push_back(checked_token(id, name, id_limit));
     }
   }
   if (texts != 1) step.refuse("single");
@@ -29,13 +33,19 @@ void read_template(const Component& step, size_t id_limit, PostProcessor& result
 }  // namespace
 
 PostProcessor::PostProcessor(const Component& root, size_t id_limit) {
-  bool has_template = false;
+  bool adds_tokens = false;
   for (const Component& step : root.steps("post_processor", "processors")) {
     const std::string type = step.text("type");
     if (type == "ByteLevel") continue;  // It changes only offsets.
-    if (type != "TemplateProcessing" || has_template) step.refuse("type");
-    read_template(step, id_limit, *this);
-    has_template = true;
+    if (std::exchange(adds_tokens, true)) step.refuse("type");
+    if (type == "TemplateProcessing") {
+      read_template(step, id_limit, *this);
+    } else if (type == "BertProcessing" || type == "RobertaProcessing") {
+      before = {checked_token(step.token_id("cls"), "cls", id_limit)};
+      after = {checked_token(step.token_id("sep"), "sep", id_limit)};
+    } else {
+      step.refuse("type");
+    }
   }
 }
 

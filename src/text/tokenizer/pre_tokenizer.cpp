@@ -1,11 +1,11 @@
 #include "text/tokenizer/pre_tokenizer.h"
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 
 #include "text/tokenizer/byte_level.h"
+#include "text/tokenizer/categories.h"
 #include "text/tokenizer/regex.h"
 #include "text/tokenizer/unicode.h"
 
@@ -34,36 +34,26 @@ Behavior read_behavior(const Component& component) {
   component.refuse("behavior");
 }
 
-Regex read_pattern(const Component& pattern) {
-  return pattern.has("Regex") ? Regex::from_pattern(pattern.text("Regex"))
-                              : Regex::from_literal(pattern.text("String"));
-}
-
 bool joins(Behavior behavior, bool left_is_delimiter, bool right_is_delimiter) {
   if (left_is_delimiter == right_is_delimiter) return behavior == Behavior::contiguous;
   return behavior == (right_is_delimiter ? Behavior::joins_previous : Behavior::joins_next);
 }
 
-// Calls visit(end, is_match) for each match and each gap between matches, in order.
-template <class Visit>
-void for_each_span(const Regex& regex, std::string_view text, const Visit& visit) {
-  size_t covered = 0;
-  for (size_t from = 0; from < text.size();) {
-    const std::optional<TextRange> match = regex.find(text, from);
-    if (!match) break;
-    // An empty match counts, unless it follows another match directly.
-    if (match->end > covered || covered == 0) {
-      if (match->begin > covered) visit(match->begin, false);
-      visit(match->end, true);
+// Matches single characters, as a Regex would.
+struct CharacterClass {
+  void for_each_match(std::string_view text, const auto& visit) const {
+    for (size_t at = 0; at < text.size();) {
+      const auto [code, length] = first_character(text.substr(at));
+      if (has(code)) visit(TextRange{at, at + length});
+      at += length;
     }
-    from = covered = match->end;
-    if (match->begin == from && from < text.size())
-      from += first_character(text.substr(from)).length;
   }
-  if (covered < text.size()) visit(text.size(), false);
-}
 
-Step split_step(const Regex& regex, Behavior behavior, bool invert = false) {
+  bool (*has)(char32_t);
+};
+
+template <class Pattern>
+Step split_step(const Pattern& pattern, Behavior behavior, bool invert = false) {
   return [=](std::string_view text, const Sink& next) {
     TextRange piece;
     bool ends_in_delimiter = false;
@@ -74,11 +64,16 @@ Step split_step(const Regex& regex, Behavior behavior, bool invert = false) {
       }
       piece.begin = piece.end;
     };
-    for_each_span(regex, text, [&](size_t end, bool is_match) {
+    const auto extend = [&](size_t end, bool is_match) {
       if (!joins(behavior, ends_in_delimiter, is_match != invert)) flush();
       piece.end = end;
       ends_in_delimiter = is_match != invert;
+    };
+    pattern.for_each_match(text, [&](TextRange match) {
+      if (match.begin > piece.end) extend(match.begin, false);
+      extend(match.end, true);
     });
+    if (piece.end < text.size()) extend(text.size(), false);
     flush();
   };
 }
@@ -108,12 +103,17 @@ PreTokenizer::PreTokenizer(const Component& root) {
   for (const Component& component : root.steps("pre_tokenizer", "pretokenizers")) {
     const std::string type = component.text("type");
     if (type == "Split") {
-      add(split_step(read_pattern(component.object("pattern")), read_behavior(component),
+      add(split_step(Regex::from_component(component.object("pattern")), read_behavior(component),
                      component.flag("invert")));
     } else if (type == "Digits") {
       const bool single = component.flag("individual_digits");
       add(split_step(Regex::from_pattern(digit_pattern),
                      single ? Behavior::isolated : Behavior::contiguous));
+    } else if (type == "WhitespaceSplit") {
+      add(split_step(CharacterClass{is_white_space}, Behavior::removed));
+    } else if (type == "BertPreTokenizer") {
+      add(split_step(CharacterClass{is_white_space}, Behavior::removed));
+      add(split_step(CharacterClass{is_punctuation}, Behavior::isolated));
     } else if (type == "ByteLevel") {
       add_byte_level(component);
     } else if (type == "Metaspace") {

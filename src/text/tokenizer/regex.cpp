@@ -8,6 +8,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "text/tokenizer/unicode.h"
 
 namespace thinbit::tokenizing {
 namespace {
@@ -39,6 +40,11 @@ Regex Regex::from_pattern(std::string_view pattern) {
 
 Regex Regex::from_literal(std::string_view text) { return {text, PCRE2_LITERAL, text}; }
 
+Regex Regex::from_component(const Component& pattern) {
+  return pattern.has("Regex") ? from_pattern(pattern.text("Regex"))
+                              : from_literal(pattern.text("String"));
+}
+
 Regex::Regex(std::string_view pattern, unsigned options, std::string_view original) {
   int status = 0;
   PCRE2_SIZE offset = 0;
@@ -63,6 +69,19 @@ std::optional<TextRange> Regex::find(std::string_view text, size_t from) const {
   }
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
   return TextRange{bounds[0], bounds[1]};
+}
+
+void Regex::for_each_match(std::string_view text,
+                           const std::function<void(TextRange)>& visit) const {
+  std::optional<size_t> last_end;
+  for (size_t from = 0;;) {
+    const std::optional<TextRange> match = find(text, from);
+    if (!match) break;
+    if (match->end != last_end) visit(*match);
+    last_end = from = match->end;
+    if (from == text.size()) break;
+    if (match->begin == from) from += first_character(text.substr(from)).length;
+  }
 }
 
 }  // namespace thinbit::tokenizing

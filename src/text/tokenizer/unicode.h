@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,9 @@ struct CodeRange {
   char32_t last = 0;
 };
 
+// `ranges` is sorted.
+bool contains(std::span<const CodeRange> ranges, char32_t code);
+
 constexpr bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
 constexpr bool is_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
@@ -30,6 +34,7 @@ Character first_character(std::string_view text);
 
 // The text must be valid and not empty.
 Character last_character(std::string_view text);
+size_t first_grapheme_length(std::string_view text);
 
 void append_utf8(char32_t code, std::string& text);
 
@@ -39,10 +44,19 @@ void append_replaced(std::string_view text, std::string_view from, std::string_v
 
 bool is_white_space(char32_t code);
 
+// The other end of the white space that is next to `position` in valid text.
+size_t skip_space_backward(std::string_view text, size_t position, size_t limit);
+size_t skip_space_forward(std::string_view text, size_t position);
+
 // Whether \w matches it, as Unicode Technical Standard 18 defines that.
 bool is_word_character(char32_t code);
 
-// Normalization form C of valid text.
-std::string to_nfc(std::string_view text);
+struct NormalForm {
+  bool composed;    // NFC or NFKC
+  bool compatible;  // NFKC or NFKD
+};
+
+// The text must be valid.
+std::string to_normal_form(std::string_view text, NormalForm form);
 
 }  // namespace thinbit::tokenizing
