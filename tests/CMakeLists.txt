@@ -32,3 +32,6 @@ add_executable(copy_as_floats tools/copy_as_floats.cpp)
 target_link_libraries(copy_as_floats thinbit_frontends)
 
 add_subdirectory(fuzz)
+foreach(target IN ITEMS test_formats test_frontends fuzz_targets)  # For support/images.h.
+  target_include_directories(${target} SYSTEM PRIVATE ${stb_folder})
+endforeach()

@@ -1,5 +1,10 @@
 pkg_check_modules(libxxhash REQUIRED IMPORTED_TARGET libxxhash)
-thinbit_layer(formats thinbit_tensor PkgConfig::libxxhash)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+thinbit_layer(formats thinbit_tensor PkgConfig::libxxhash PkgConfig::libzip)
+
+# Only the header: image.cpp compiles the three decoders that it uses.
+find_path(stb_folder stb_image.h PATH_SUFFIXES stb REQUIRED)
+target_include_directories(thinbit_formats SYSTEM PRIVATE ${stb_folder})
 
 include(CheckCXXSymbolExists)
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::libxxhash)

@@ -151,6 +151,10 @@ std::vector<int64_t> NpyArray::integers() const {
 NpyArray read_npy(const std::filesystem::path& path) {
   const std::string bytes = read_file(path);
   refuse_lfs_pointer(bytes, path);
+  return parse_npy(bytes, path);
+}
+
+NpyArray parse_npy(std::string_view bytes, const std::filesystem::path& path) {
   NpyArray array;
   array.path = path;
   try {
@@ -161,10 +165,14 @@ NpyArray read_npy(const std::filesystem::path& path) {
   return array;
 }
 
-NpyWriter::NpyWriter(const std::filesystem::path& path, const Shape& shape)
-    : file_(path), values_left_(element_count(shape)) {
+NpyWriter::NpyWriter(const std::filesystem::path& path, const Shape& shape, DType dtype)
+    : file_(path), value_bytes_(dtype_size(dtype)), values_left_(element_count(shape)) {
   require(shape.size() <= max_rank, "{} cannot have {} dimensions", path.string(), shape.size());
-  std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (";
+  const auto type = std::ranges::find(type_codes, dtype, &TypeCode::dtype);
+  require(type != type_codes.end(), "{} cannot hold {}, which NumPy lacks", path.string(),
+          dtype_name(dtype));
+  std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': (", type->code);
   for (const int64_t dimension : shape) header += std::to_string(dimension) + ", ";
   header += ")}";
 
@@ -179,12 +187,13 @@ NpyWriter::NpyWriter(const std::filesystem::path& path, const Shape& shape)
   file_.write_at(0, std::as_bytes(std::span(start)));
 }
 
-void NpyWriter::write(std::span<const float> values) {
-  require(std::ssize(values) <= values_left_, "the array has room for {} more values, not {}",
-          values_left_, values.size());
-  file_.write_at(offset_, std::as_bytes(values));
-  offset_ += static_cast<int64_t>(values.size_bytes());
-  values_left_ -= std::ssize(values);
+void NpyWriter::write(std::span<const std::byte> bytes) {
+  const int64_t count = std::ssize(bytes) / value_bytes_;
+  require(count <= values_left_, "the array has room for {} more values, not {}", values_left_,
+          count);
+  file_.write_at(offset_, bytes);
+  offset_ += std::ssize(bytes);
+  values_left_ -= count;
 }
 
 void NpyWriter::commit() {

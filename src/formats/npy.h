@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/atomic_file.h"
@@ -28,13 +29,17 @@ struct NpyArray {
 };
 
 NpyArray read_npy(const std::filesystem::path& path);
+// `path` names the bytes in errors.
+NpyArray parse_npy(std::string_view bytes, const std::filesystem::path& path);
 
-// Writes an f32 array piece by piece, in row-major order.
+// Writes an array piece by piece, in row-major order.
 class NpyWriter {
  public:
-  NpyWriter(const std::filesystem::path& path, const Shape& shape);
+  NpyWriter(const std::filesystem::path& path, const Shape& shape, DType dtype = DType::f32);
 
-  void write(std::span<const float> values);
+  // Whole values of the array's type.
+  void write(std::span<const std::byte> bytes);
+  void write(std::span<const float> values) { write(std::as_bytes(values)); }
 
   // Until this returns, nothing is changed under the file's name.
   void commit();
@@ -42,6 +47,7 @@ class NpyWriter {
  private:
   AtomicFile file_;
   int64_t offset_ = 0;
+  int64_t value_bytes_;
   int64_t values_left_;
 };
 

@@ -1,5 +1,6 @@
 """thinbit's readers and writers of tensor files, against numpy and safetensors."""
 
+import itertools
 import json
 import subprocess
 from pathlib import Path
@@ -27,6 +28,22 @@ def test_arrays_match_numpy(copy_as_floats, tmp_path, dtype, order, shape, versi
     np.testing.assert_array_equal(
         np.load(tmp_path / "out.npy"), values.astype(np.float32), strict=True
     )
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_archives_of_every_type_match_numpy(copy_as_floats, tmp_path, save):
+    types = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+    cases = itertools.product(types, "<>", "CF", [(), (2, 0), (2, 30, 400)])
+    random = np.random.default_rng(0)
+    arrays = {
+        f"entrée {number}": np.array(random.integers(-999, 999, shape)).astype(ends + code, order)
+        for number, (code, ends, order, shape) in enumerate(cases)
+    }
+    save(tmp_path / "in.npz", **arrays)
+    copy_as_floats(tmp_path / "in.npz", tmp_path)
+    for name, array in arrays.items():
+        expected = array.astype(array.dtype.newbyteorder("<"))
+        np.testing.assert_array_equal(np.load(tmp_path / f"{name}.npy"), expected, strict=True)
 
 
 def test_shards_match_safetensors_for_every_16_bit_value(copy_as_floats, tmp_path):

@@ -1,7 +1,10 @@
 #include "formats/npy.h"
 
+#include "formats/npz.h"
+#include "support/bytes.h"
 #include "support/errors.h"
 #include "support/scratch.h"
+#include "support/zip_files.h"
 
 namespace thinbit {
 namespace {
@@ -68,6 +71,53 @@ TEST_F(NpyTest, CommitsOnlyAFullArray) {
   EXPECT_THAT([&] { writer.write(row); }, fails_with("room for 0 more"));
   writer.commit();
   EXPECT_THAT(read_npy(scratch / "out.npy").shape, ElementsAre(2, 3));
+}
+
+TEST_F(NpyTest, WritesOnlyTypesThatNumPyHas) {
+  EXPECT_THAT([&] { NpyWriter(scratch / "out.npy", {1}, DType::bf16); },
+              fails_with("cannot hold bf16"));
+}
+
+class NpzTest : public testing::Test {
+ protected:
+  auto reading(std::string_view bytes, int64_t limit = max_npz_bytes) const {
+    return [path = scratch.write("in.npz", bytes), limit] { return read_npz(path, limit); };
+  }
+
+  const Scratch scratch;
+  const std::string ids = npy_bytes("<i4", "50,", 200);
+  const std::string whole =
+      write_zip(scratch / "whole.npz", {{"ids.npy", ids}, {"mask.npy", ids}, {"notes.txt", "?"}});
+};
+
+TEST_F(NpzTest, ReadsArraysUpToALimitOnAllOfThem) {
+  const int64_t bytes = 2 * std::ssize(ids);
+  EXPECT_THAT(reading(whole, bytes)(), ElementsAre(testing::Key("ids"), testing::Key("mask")));
+  EXPECT_THAT(reading(whole, bytes - 1), fails_with("in.npz unpacks to more than"));
+}
+
+TEST_F(NpzTest, RefusesEveryTruncation) {
+  for (size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_THAT(reading(whole.substr(0, size)), fails_with("in.npz")) << size;
+  }
+}
+
+TEST_F(NpzTest, RefusesAWrongChecksumSizeOrOffset) {
+  for (const size_t field : {16, 20, 24, 42}) {
+    for (const uint32_t value : {1U, UINT32_MAX}) {
+      const std::string bytes =
+          std::string(whole).replace(whole.find("PK\1\2") + field, 4, bytes_of(value));
+      EXPECT_THAT(reading(bytes), fails_with("in.npz")) << field << " " << value;
+    }
+  }
+}
+
+TEST_F(NpzTest, NamesOtherFaults) {
+  EXPECT_THAT(reading(write_zip(scratch / "a", {{"x.npy", npy_bytes("|O", "1,", 8)}})),
+              fails_with("in.npz/x.npy: its type"));
+  EXPECT_THAT(reading(write_zip(scratch / "a", {{"x.txt", "?"}})), fails_with("holds no arrays"));
+  EXPECT_THAT(reading(ids), fails_with("not an .npz archive"));
+  EXPECT_THAT(reading(lfs_pointer), fails_with("Git LFS pointer"));
 }
 
 }  // namespace

@@ -26,9 +26,13 @@ Inputs FuzzTarget::seeds() const {
 
 const std::map<std::string, FuzzTarget>& targets() {
   static const std::map<std::string, FuzzTarget> all = {
-      {"gguf", gguf_target()},           {"npy", npy_target()},
-      {"plan", plan_target()},           {"safetensors", safetensors_target()},
-      {"template", template_target()},   {"thinbit", thinbit_target()},
+      {"gguf", gguf_target()},
+      {"image", image_target()},
+      {"npy", npy_target()},
+      {"plan", plan_target()},
+      {"safetensors", safetensors_target()},
+      {"template", template_target()},
+      {"thinbit", thinbit_target()},
       {"tokenizer", tokenizer_target()},
   };
   return all;

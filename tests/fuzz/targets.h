@@ -30,6 +30,7 @@ struct FuzzTarget {
 const std::map<std::string, FuzzTarget>& targets();
 
 FuzzTarget gguf_target();
+FuzzTarget image_target();
 FuzzTarget npy_target();
 FuzzTarget plan_target();
 FuzzTarget safetensors_target();

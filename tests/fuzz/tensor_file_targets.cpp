@@ -1,10 +1,11 @@
-// npy, and safetensors as a checkpoint, quantized or not, and as an adapter.
+// npy and npz, and safetensors as a checkpoint, quantized or not, and as an adapter.
 #include "base/json.h"
 #include "formats/checkpoint.h"
-#include "formats/npy.h"
+#include "formats/npz.h"
 #include "frontends/model_source.h"
 #include "fuzz/targets.h"
 #include "support/bytes.h"
+#include "support/zip_files.h"
 
 namespace thinbit::fuzzing {
 namespace {
@@ -19,6 +20,13 @@ Inputs array_seeds() {
   const std::string data(24, '\1');
   return {"\x93NUMPY" + bytes_of<uint16_t>(1) + bytes_of<uint16_t>(first.size()) + first + data,
           "\x93NUMPY" + bytes_of<uint16_t>(3) + bytes_of<uint32_t>(second.size()) + second + data};
+}
+
+void read_archive(std::string_view input) { read_npz(scratch().write("arrays.npz", input)); }
+
+Inputs archive_seeds() {
+  const Inputs arrays = array_seeds();
+  return {write_zip(scratch() / "seed.npz", {{"a.npy", arrays[0]}, {"b.npy", arrays[1]}})};
 }
 
 // From two parts: the header, and the data.
@@ -148,7 +156,7 @@ Inputs module_seeds() {
 
 }  // namespace
 
-FuzzTarget npy_target() { return {{{read_array, array_seeds}}}; }
+FuzzTarget npy_target() { return {{{read_array, array_seeds}, {read_archive, archive_seeds}}}; }
 
 FuzzTarget safetensors_target() {
   return {{{read_shards, shard_seeds}, {read_module, module_seeds}}};

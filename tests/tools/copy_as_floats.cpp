@@ -3,13 +3,14 @@
 //
 //   copy_as_floats CHECKPOINT_FOLDER OUT.safetensors
 //   copy_as_floats INTEGERS.npy OUT.npy
+//   copy_as_floats ARRAYS.npz OUT_FOLDER   (these keep their types)
 //   copy_as_floats MODEL OUT.safetensors [--packed] NAME...
 //
 // The last reads the tensors as a graph would. With --packed, matrices also pass through panels.
 #include <iostream>
 
 #include "formats/checkpoint.h"
-#include "formats/npy.h"
+#include "formats/npz.h"
 #include "frontends/model_source.h"
 #include "tensor/panel.h"
 
@@ -79,6 +80,14 @@ void copy_array(const char* source, const char* target) {
   writer.commit();
 }
 
+void copy_archive(const char* source, const std::filesystem::path& folder) {
+  for (const auto& [name, array] : read_npz(source)) {
+    NpyWriter writer(folder / (name + ".npy"), array.shape, array.dtype);
+    writer.write(array.data);
+    writer.commit();
+  }
+}
+
 }  // namespace
 }  // namespace thinbit
 
@@ -89,6 +98,8 @@ int main(int argc, char** argv) {
       thinbit::copy_weights(argv[1], argv[2], {argv + 3, argv + argc});
     } else if (std::filesystem::is_directory(argv[1])) {
       thinbit::copy_checkpoint(argv[1], argv[2]);
+    } else if (std::string_view(argv[1]).ends_with(".npz")) {
+      thinbit::copy_archive(argv[1], argv[2]);
     } else {
       thinbit::copy_array(argv[1], argv[2]);
     }
