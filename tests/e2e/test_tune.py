@@ -56,9 +56,8 @@ def test_no_method_changes_a_result_or_a_file(tuned, small_model, tmp_path, look
     program.json("compile", small_model("llama"), *TERNARY, "-o", files[1])
     assert files[0].read_bytes() == files[1].read_bytes()
     assert "planes" in program.run("inspect", files[1], "--threads", 2).stdout
-    assert (
-        program.json("inspect", files[1], "--threads", 2)["file_bytes"] == files[1].stat().st_size
-    )
+    size = program.json("inspect", files[1], "--threads", 2)["file_bytes"]
+    assert size == files[1].stat().st_size
     np.testing.assert_array_equal(program.logits(files[1], IDS, "--threads", 2), before)
 
 
@@ -90,9 +89,8 @@ def test_one_bit_runs_alike_with_and_without_a_cache(thinbit, small_model, isas,
     no_cache = {"THINBIT_CACHE": str(file / "cache")}
     assert "planes" not in thinbit.run("inspect", file, env=no_cache).stdout
     for isa in isas:
-        assert ("planes" in thinbit.run("inspect", file, "--isa", isa).stdout) == (
-            isa != "portable"
-        )
+        formats = thinbit.run("inspect", file, "--isa", isa).stdout
+        assert ("planes" in formats) == (isa != "portable")
         np.testing.assert_array_equal(
             thinbit.logits(file, IDS, "--isa", isa, "--chunk", 33),
             thinbit.logits(file, IDS, "--isa", isa, env=no_cache),
