@@ -10,7 +10,7 @@ from comparison import Comparison
 from llama_peers import IkLlamaCpp, LlamaCpp, LlamaFamily
 from models import open_model
 from peer import HEAD_TYPES, PRECISIONS, SHARED_FILES, USUAL_PRECISIONS, Job, Peer
-from programs import BenchError, note
+from programs import BUILT_THINBIT, existing, note
 from python_peers import OnnxRuntime, OpenVino
 from report import Report, cpu_name
 from thinbit_program import Thinbit
@@ -21,19 +21,12 @@ FILE_TYPES = sorted(
 )
 
 
-def existing(text: str) -> Path:
-    if not Path(text).exists():
-        raise argparse.ArgumentTypeError(f"{text} does not exist")
-    # Not resolved: a virtual environment's python is a link, and works only by its own name.
-    return Path(text).absolute()
-
-
 def parse(words: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, fromfile_prefix_chars="@")
     add = parser.add_argument
     add("models", nargs="+", metavar="MODEL", help="a config file, checkpoint folder or model id")
     add("--work", type=Path, required=True, help="keeps converted files and trials for reuse")
-    add("--thinbit", type=Path, default=Path(__file__).absolute().parents[1] / "build/thinbit")
+    add("--thinbit", type=Path, default=BUILT_THINBIT)
     add("--isa", help="passed to thinbit")
     add("--options", type=shlex.split, default=[], help="passed to thinbit, as in a shell")
     add("--output", type=Path, metavar="FILE.json", help="also write every run's figures")
@@ -102,16 +95,7 @@ def main(words: list[str] | None = None) -> int:
     options = parse(words)
     job = Job(options.threads, options.prompt, options.generate, not options.short_warm_up)
     report = Report(cpu_name(), shlex.join(options.options), options.head_type, job)
-    try:
-        compare(options, report)
-    except (BenchError, OSError) as error:
-        note(f"error: {error}")
-        return 1
-    finally:
-        # What was measured before a failure or Ctrl-C is still worth having.
-        if report.rows:
-            print(report.markdown(), end="")
-    return 0 if all(absence.unsupported for absence in report.absences) else 1
+    return report.print_after(lambda: compare(options, report))
 
 
 if __name__ == "__main__":

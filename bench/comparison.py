@@ -8,7 +8,7 @@ from alternation import Runner, alternate, closest_peers
 from models import Model, miniature
 from peer import Choice, Peer, Speeds
 from programs import BenchError, UnsupportedError, note, stored_bytes
-from report import Absence, Report, Row
+from report import Report, Row
 from thinbit_program import Thinbit
 from trial import by_choice, describe, fastest, remembered_search
 
@@ -37,10 +37,7 @@ class Comparison:
         return [kind for kind in usual if kind in self.only_types] or usual
 
     def record_absence(self, peer: Peer, error: BenchError) -> None:
-        unsupported = isinstance(error, UnsupportedError)
-        absence = Absence(self.model.name, self.precision, peer.name, unsupported, str(error))
-        note(str(absence))
-        self.report.absences.append(absence)
+        self.report.record_absence(self.model.name, self.precision, peer.name, error)
 
     def check_support(self, peer: Peer) -> None:
         """Converts a miniature first, so that an unknown architecture is found out cheaply."""

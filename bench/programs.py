@@ -1,5 +1,8 @@
 """Running other programs, and keeping what they write only once it is complete."""
 
+import argparse
+import hashlib
+import json
 import os
 import re
 import shutil
@@ -15,6 +18,7 @@ NO_TELEMETRY = {
     "ORT_DISABLE_TELEMETRY": "1",
 }
 MESSAGE_LINES = 3
+BUILT_THINBIT = Path(__file__).absolute().parents[1] / "build/thinbit"
 
 
 class BenchError(Exception):
@@ -27,6 +31,13 @@ class UnsupportedError(BenchError):
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    # Not resolved: a virtual environment's python is a link, and works only by its own name.
+    return Path(text).absolute()
 
 
 def run(*command: object, unsupported: tuple[str, ...] = ()) -> str:
@@ -68,6 +79,16 @@ def cached(path: Path, write: Callable[[Path], object]) -> Path:
         finally:
             shutil.rmtree(scratch)
     return path
+
+
+def digest(key: object) -> str:
+    """A short name for a cached file that depends on `key`."""
+    return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]
+
+
+def package_version(python: Path, package: str) -> str:
+    script = "import importlib.metadata, sys; print(importlib.metadata.version(sys.argv[1]))"
+    return run(python, "-c", script, package).strip()
 
 
 def stored_bytes(path: Path) -> int:

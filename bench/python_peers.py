@@ -7,7 +7,7 @@ from pathlib import Path
 
 from models import Model
 from peer import SMALL_HEAD_TYPES, USUAL, Job, Peer, Settings, Speeds
-from programs import cached, run
+from programs import cached, package_version, run
 
 TIMER = Path(__file__).with_name("python_timer.py")
 # Large groups of weights are the fastest and the smallest.
@@ -27,8 +27,7 @@ class PythonPeer(Peer):
         return model.work / self.name / f"{file_type}{head}"
 
     def version(self, sample: Path) -> str:
-        script = "import importlib.metadata, sys; print(importlib.metadata.version(sys.argv[1]))"
-        return run(self.python, "-c", script, self.package).strip()
+        return package_version(self.python, self.package)
 
     def measure(self, path: Path, settings: Settings, job: Job) -> Speeds:
         arguments = (self.name, path, json.dumps(settings), json.dumps(asdict(job)))

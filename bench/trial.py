@@ -1,6 +1,5 @@
 """The pre-trial: which file type and settings make a peer fastest, for each phase."""
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from models import Model
 from peer import Choice, Job, Peer, Speeds
-from programs import cached, note
+from programs import cached, digest, note
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,18 @@ def search(
     return attempts
 
 
+def remembered(
+    work: Path, peer: str, key: object, attempt_all: Callable[[], list[Attempt]]
+) -> list[Attempt]:
+    def write(path: Path) -> None:
+        attempts = [asdict(attempt) for attempt in attempt_all()]
+        path.write_text(json.dumps({"key": key, "attempts": attempts}, indent=2))
+
+    record = cached(work / "trials" / f"{peer}-{digest(key)}.json", write)
+    attempts = json.loads(record.read_bytes())["attempts"]
+    return [Attempt(Choice(**attempt["choice"]), attempt["speeds"]) for attempt in attempts]
+
+
 def remembered_search(
     peer: Peer, model: Model, file_types: Sequence[str], job: Job, platform: Sequence[str]
 ) -> list[Attempt]:
@@ -53,14 +64,7 @@ def remembered_search(
         note(f"  trial of {peer.name} {choice}: {describe(speeds)}")
         return speeds
 
-    def write(path: Path) -> None:
-        attempts = [asdict(attempt) for attempt in search(peer, file_types, job, measure)]
-        path.write_text(json.dumps({"key": key, "attempts": attempts}, indent=2))
-
-    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]
-    record = cached(model.work / "trials" / f"{peer.name}-{digest}.json", write)
-    attempts = json.loads(record.read_bytes())["attempts"]
-    return [Attempt(Choice(**attempt["choice"]), attempt["speeds"]) for attempt in attempts]
+    return remembered(model.work, peer.name, key, lambda: search(peer, file_types, job, measure))
 
 
 def describe(speeds: Speeds) -> str:
