@@ -9,6 +9,9 @@ from typing import Any
 
 from graph_inputs import Graph, Inputs
 
+PER_CHANNEL_OPSET = 13
+PROJECTIONS = ["MatMul", "Attention"]
+
 
 def calibration_inputs(graph: Graph) -> list[Inputs]:
     return [graph.inputs(sample) for sample in graph.samples("calibration")]
@@ -58,7 +61,7 @@ def divide_attention_scores(model: Any) -> None:
             node.op_type = "Div"
 
 
-def fuse_transformer(graph: Graph, separate_projections: bool) -> Any:
+def write_fused(graph: Graph, path: Path, separate_projections: bool) -> None:
     import onnx
     from onnxruntime.transformers import fusion_options, optimizer
 
@@ -68,36 +71,50 @@ def fuse_transformer(graph: Graph, separate_projections: bool) -> Any:
     options = fusion_options.FusionOptions(kind)
     options.use_multi_head_attention = separate_projections
     sizes = graph.config["num_attention_heads"], graph.config["hidden_size"]
-    return optimizer.optimize_model(model, kind, *sizes, options, opt_level=0)
+    fused = optimizer.optimize_model(model, kind, *sizes, options, opt_level=0)
+    # The quantizers skip tensors of unknown type, and inference stops at a fused operator.
+    inputs = {node.input[0] for node in fused.nodes() if node.op_type in PROJECTIONS}
+    outputs = {node.output[0] for node in fused.nodes() if node.op_type in PROJECTIONS}
+    del fused.model.graph.value_info[:]
+    fused.model.graph.value_info.extend(
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
+        for name in sorted(inputs | outputs)
+    )
+    fused.save_model_to_file(str(path))
+
+
+def quantize_static(graph: Graph, path: Path, method: str) -> None:
+    import onnx
+    from onnxruntime import quantization
+
+    # After fusing, as the optimizer does not recognize a converted Softmax.
+    model = onnx.load(path)
+    if model.opset_import[0].version < PER_CHANNEL_OPSET:
+        model = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
+    # Without a stride it holds every activation of every sample.
+    extra = {"CalibStridedMinMax": 1, "OpTypesToExcludeOutputQuantization": PROJECTIONS}
+    quantization.quantize_static(
+        *(model, path, Reader(calibration_inputs(graph))),
+        op_types_to_quantize=["MatMul"] if graph.is_transformer else None,
+        per_channel=True,
+        activation_type=quantization.QuantType.QUInt8,
+        calibrate_method=quantization.CalibrationMethod[method],
+        extra_options=extra,
+    )
 
 
 def write_onnxruntime(graph: Graph, file_type: str, path: Path) -> None:
-    import onnx
     from onnxruntime import quantization
 
     if graph.is_transformer:
         # A QDQ file cannot quantize the projections inside an Attention node.
-        fused = fuse_transformer(graph, separate_projections=file_type == "static")
-        fused.save_model_to_file(str(path))
+        write_fused(graph, path, separate_projections=file_type == "static")
     else:
         quantization.quant_pre_process(graph.file, path, skip_symbolic_shape=True)
-    # Shape inference does not know the types that fused operators give.
-    extra = {"DefaultTensorType": onnx.TensorProto.FLOAT, "MatMulConstBOnly": True}
     if file_type == "dynamic":
-        quantization.quantize_dynamic(
-            path, path, ["MatMul", "Attention"], per_channel=True, extra_options=extra
-        )
+        quantization.quantize_dynamic(path, path, PROJECTIONS, per_channel=True)
     elif file_type != "fused":
-        methods = quantization.CalibrationMethod
-        quantization.quantize_static(
-            *(path, path, Reader(calibration_inputs(graph))),
-            op_types_to_quantize=["MatMul"] if graph.is_transformer else None,
-            per_channel=True,
-            activation_type=quantization.QuantType.QUInt8,
-            calibrate_method=methods.Percentile if file_type == "percentile" else methods.MinMax,
-            # Or else it holds every activation of every sample.
-            extra_options=extra | {"CalibStridedMinMax": 1},
-        )
+        quantize_static(graph, path, "Percentile" if file_type == "percentile" else "MinMax")
 
 
 def main() -> None:
