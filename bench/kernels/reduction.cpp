@@ -56,11 +56,10 @@ void time_case(const Kernels& kernels, Json& entry) {
 
   const Finish fused{.bias = bias,
                      .activation = Activation::gelu_tanh,
-                     .output = output,
-                     .output_stride = columns,
+                     .output = {output, columns},
                      .columns = columns};
   const Partials by_rows{sums, columns, count, size};
-  const Finish flat{.output = output, .columns = size};
+  const Finish flat{.output = {output}, .columns = size};
   const auto bias_and_gelu = [&] {
     for (int64_t at = 0; is_broadcast && at < size; at += columns) {
       kernels.add(output + at, bias, output + at, columns);

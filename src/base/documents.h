@@ -16,6 +16,7 @@ namespace thinbit {
 inline constexpr std::array document_names{
     "config.json",
     "generation_config.json",
+    "preprocessor_config.json",
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",

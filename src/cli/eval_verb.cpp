@@ -2,9 +2,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/plain_text.h"
+#include "cli/graph_verbs.h"
 #include "cli/model_arguments.h"
 #include "cli/output.h"
-#include "cli/plain_text.h"
 #include "cli/verbs.h"
 #include "engine/evaluate.h"
 
@@ -14,13 +15,19 @@ namespace {
 struct EvalArguments : ModelArguments {
   std::string reference;
   std::string text;
+  std::string data;
   int64_t chunks = 0;
 };
 
 void eval(const EvalArguments& arguments) {
+  if (arguments.text.empty() == arguments.data.empty())
+    throw CLI::RequiredError("One of --text and --data");
+  if (arguments.is_graph())
+    return eval_graph(arguments, arguments.reference, arguments.text + arguments.data);
+  require(arguments.data.empty(), "--data is for graphs; a language model takes --text");
   const std::string text = plain_text(read_file(arguments.text));
   Machine machine(arguments.machine);
-  const Model model(arguments.name, arguments.options, machine);
+  const Model model(arguments.name, arguments.language_options(), machine);
   ModelOptions options{.is_reference = true};
   if (arguments.reference.empty()) options.adapters = arguments.options.adapters;
   const Model reference(arguments.reference.empty() ? arguments.name : arguments.reference, options,
@@ -54,7 +61,8 @@ void add_eval_verb(CLI::App& app) {
   CLI::App& verb = add_model_verb(app, "eval", "Measure what a precision costs", *arguments);
   verb.add_option("--reference", arguments->reference,
                   "The model itself by default; a float one runs at f32");
-  verb.add_option("--text", arguments->text, "A UTF-8 text file")->required();
+  verb.add_option("--text", arguments->text, "A UTF-8 text file");
+  verb.add_option("--data", arguments->data, "For a graph: a folder of images, .npy or .npz files");
   add_count(verb, "--chunks", arguments->chunks, 1, max_count,
             "How many windows of 512 tokens to score; all by default");
   verb.callback([arguments] { eval(*arguments); });

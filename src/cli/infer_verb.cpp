@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/file.h"
+#include "cli/graph_verbs.h"
 #include "cli/model_arguments.h"
 #include "cli/output.h"
 #include "cli/verbs.h"
@@ -12,6 +13,7 @@ namespace {
 
 struct InferArguments : ModelArguments {
   std::vector<std::string> inputs;
+  std::optional<std::string> text;
   std::string output;
   // Each token of a chunk holds a row of logits.
   int64_t chunk = 128;
@@ -34,9 +36,13 @@ std::vector<Token> read_token_ids(const std::vector<std::string>& inputs) {
 }
 
 void infer(const InferArguments& arguments) {
+  if (arguments.is_graph())
+    return infer_graph(arguments, arguments.inputs, arguments.text, arguments.output);
+  require(!arguments.text,
+          "--text is for encoders; `thinbit run` gives a text to a language model");
   const std::vector<Token> tokens = read_token_ids(arguments.inputs);
   Machine machine(arguments.machine);
-  const Model model(arguments.name, arguments.options, machine);
+  const Model model(arguments.name, arguments.language_options(), machine);
   const auto decoder = model.decoder({arguments.chunk, arguments.chunk});
   Stream stream = decoder->new_stream();
 
@@ -61,8 +67,8 @@ void infer(const InferArguments& arguments) {
 void add_infer_verb(CLI::App& app) {
   auto arguments = std::make_shared<InferArguments>();
   CLI::App& verb = add_model_verb(app, "infer", "Run once, from and to .npy files", *arguments);
-  verb.add_option("--input", arguments->inputs, "NAME=FILE.npy; a language model takes input_ids")
-      ->required();
+  add_input_option(verb, arguments->inputs);
+  verb.add_option("--text", arguments->text, "For an encoder, in place of its inputs");
   verb.add_option("--output", arguments->output, "The folder for <output name>.npy")->required();
   add_chunk_option(verb, arguments->chunk);
   verb.callback([arguments] { infer(*arguments); });

@@ -4,12 +4,24 @@
 #include <CLI/CLI.hpp>
 
 #include "engine/model.h"
+#include "quantize/calibration.h"
 
 namespace thinbit {
 
 struct ModelArguments {
+  bool is_graph() const;
+  // Whether the verb has the option, and the user gave it.
+  bool has(const char* option) const;
+  // With the plan's entries. Throws for an option of graphs.
+  ModelOptions language_options() const;
+
+  const CLI::App* verb = nullptr;
   std::string name;
   ModelOptions options;
+  std::string plan;
+  std::string calibration;
+  Clipping clipping = Clipping::mse;
+  std::optional<double> agreement;
   MachineOptions machine;
   bool json = false;
 };
@@ -23,6 +35,7 @@ CLI::Option* add_count(CLI::App& verb, const std::string& name, int64_t& count, 
 
 inline constexpr int64_t max_count = int64_t{1} << 24;
 
+void add_input_option(CLI::App& verb, std::vector<std::string>& inputs);
 void add_chunk_option(CLI::App& verb, int64_t& chunk);
 
 }  // namespace thinbit

@@ -7,10 +7,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/plain_text.h"
 #include "cli/chat.h"
 #include "cli/model_arguments.h"
 #include "cli/output.h"
-#include "cli/plain_text.h"
 #include "cli/verbs.h"
 #include "engine/generation_defaults.h"
 
@@ -92,7 +92,7 @@ void run(const RunArguments& arguments) {
   const std::string text = interactive ? "" : read_prompt(arguments.prompt);
 
   Machine machine(arguments.machine);
-  const Model model(arguments.name, arguments.options, machine);
+  const Model model(arguments.name, arguments.language_options(), machine);
   Conversation conversation(model, arguments.raw);
   const GenerationSettings settings = settings_for(arguments, model, conversation.tokenizer());
   if (!arguments.raw && !conversation.has_template()) {

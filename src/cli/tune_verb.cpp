@@ -18,7 +18,8 @@ void tune_shapes(const TuneArguments& arguments) {
   const std::vector<ProductShape> shapes =
       arguments.name.empty()
           ? common_shapes()
-          : shapes_of(compile(arguments.name, arguments.options, machine.pool).model.graph);
+          : shapes_of(
+                compile(arguments.name, arguments.language_options(), machine.pool).model.graph);
   Tuning tuning(machine.kernels, machine.pool.threads());
   const std::vector<TunedShape> results = tune(shapes, hints, machine, tuning);
   tuning.save();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/graph_model.h"
 #include "engine/model_files.h"
 #include "hub/resolve.h"
 #include "ir/pattern.h"
@@ -44,6 +45,7 @@ int64_t context_for(const CompiledModel& compiled, const ModelOptions& options) 
 
 CompiledModel compile(const std::string& name, const ModelOptions& options, ThreadPool& pool) {
   const std::filesystem::path path = resolve_model(name, Needs::everything);
+  require(!is_graph(path), "{} is an ONNX graph, and this needs a language model", name);
   const bool is_fused = kind_of(path) == ModelKind::compiled;
   require(!is_fused || options.adapters.empty(),
           "{} is compiled already: merge an adapter into the model that it was made from", name);

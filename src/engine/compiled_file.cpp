@@ -15,18 +15,9 @@ namespace thinbit {
 namespace {
 
 constexpr const char* description_name = "model";
-constexpr const char* document_prefix = "document ";
 
 std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-// Null unless it is there, whole and aligned.
-const std::byte* find_tensor(const ModelFile& file, const std::string& name, int64_t size) {
-  const auto bytes = file.find(name);
-  const bool fits = bytes && std::ssize(*bytes) == size &&
-                    reinterpret_cast<uintptr_t>(bytes->data()) % chunk_bytes == 0;
-  return fits ? bytes->data() : nullptr;
 }
 
 Constant::Reader reader_of(const Constant& constant, const std::shared_ptr<const ModelFile>& file) {
@@ -82,6 +73,21 @@ int64_t check_edges(const Graph& graph, const std::string& source) {
 
 }  // namespace
 
+const std::byte* find_tensor(const ModelFile& file, const std::string& name, int64_t size) {
+  const auto bytes = file.find(name);
+  const bool fits = bytes && std::ssize(*bytes) == size &&
+                    reinterpret_cast<uintptr_t>(bytes->data()) % chunk_bytes == 0;
+  return fits ? bytes->data() : nullptr;
+}
+
+std::string_view text_in(const ModelFile& file, const std::string& name) {
+  const auto bytes = file.find(name);
+  if (!bytes)
+    fail("{} holds weights but no model, as the entries of thinbit's cache do",
+         file.path().string());
+  return as_text(*bytes);
+}
+
 Documents documents_in(const std::shared_ptr<const ModelFile>& file) {
   const auto find = [file](const std::string& name) -> std::optional<Document> {
     const auto bytes = file->find(document_prefix + name);
@@ -94,9 +100,7 @@ Documents documents_in(const std::shared_ptr<const ModelFile>& file) {
 CompiledModel read_compiled_file(const std::filesystem::path& path, ThreadPool& pool) {
   const auto file = std::make_shared<const ModelFile>(path, pool);
   const std::string source = path.string();
-  const auto text = file->find(description_name);
-  if (!text) fail("{} holds weights but no model, as the entries of thinbit's cache do", source);
-  Json json = parse_json_object(as_text(*text), source);
+  Json json = parse_json_object(text_in(*file, description_name), source);
 
   LanguageModel model;
   model.graph = graph_from_json(

@@ -24,6 +24,12 @@ CompiledModel read_compiled_file(const std::filesystem::path& path, ThreadPool& 
 void write_compiled_file(const CompiledModel& compiled, const std::filesystem::path& path,
                          ThreadPool& pool);
 
+// Null unless it is there, whole and aligned.
+const std::byte* find_tensor(const ModelFile& file, const std::string& name, int64_t size);
+// Of a tensor that describes the model. Throws if there is none.
+std::string_view text_in(const ModelFile& file, const std::string& name);
+
+inline constexpr const char* document_prefix = "document ";
 Documents documents_in(const std::shared_ptr<const ModelFile>& file);
 
 // Packs a graph's constants into a file, and stores `others` after them.

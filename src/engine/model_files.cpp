@@ -15,10 +15,14 @@ ModelKind kind_of(const std::filesystem::path& path) {
   refuse_lfs_pointer(start, path);
   if (start.starts_with("GGUF")) return ModelKind::gguf;
   // The header of a safetensors file follows its length.
-  require(
-      start.size() > 8 && start[7] == 0 && start[8] == '{',
-      "{} is a file, but neither a GGUF nor a .thinbit file; a checkpoint is named by its folder",
-      path.string());
+  const bool is_safetensors = start.size() > 8 && start[7] == 0 && start[8] == '{';
+  // Protobuf has no mark, but writes the first field, ONNX's version, first.
+  if (!is_safetensors && (start.starts_with('\b') || path.extension() == ".onnx"))
+    return ModelKind::onnx;
+  require(is_safetensors,
+          "{} is a file, but neither a GGUF, an ONNX nor a .thinbit file; a checkpoint is named by "
+          "its folder",
+          path.string());
   return ModelKind::compiled;
 }
 
@@ -26,6 +30,13 @@ Documents documents_of(const std::filesystem::path& path) {
   const ModelKind kind = kind_of(path);
   if (kind == ModelKind::checkpoint) return Documents::in_folder(path);
   if (kind == ModelKind::gguf) return gguf_documents(path);
+  if (kind == ModelKind::onnx) {
+    // Repositories on the hub keep their ONNX files in a folder of that name.
+    const std::filesystem::path folder = absolute(path).parent_path();
+    return Documents::in_folder(folder.filename() == "onnx" && !exists(folder / "config.json")
+                                    ? folder.parent_path()
+                                    : folder);
+  }
   ThreadPool pool(1);
   return documents_in(std::make_shared<const ModelFile>(path, pool));
 }

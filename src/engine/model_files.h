@@ -7,7 +7,7 @@
 
 namespace thinbit {
 
-enum class ModelKind : uint8_t { checkpoint, gguf, compiled };
+enum class ModelKind : uint8_t { checkpoint, gguf, onnx, compiled };
 
 // Throws for a file that is none of them.
 ModelKind kind_of(const std::filesystem::path& path);

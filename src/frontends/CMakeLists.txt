@@ -1,2 +1,5 @@
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
 thinbit_layer(frontends thinbit_ops thinbit_formats PkgConfig::pcre2)
+target_link_libraries(thinbit_frontends PRIVATE onnx_proto)

@@ -11,6 +11,7 @@
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/linear.h"
+#include "ops/norms.h"
 #include "ops/rope.h"
 
 namespace thinbit {
@@ -103,6 +104,8 @@ std::shared_ptr<const Op> op_in(const Config& node, const ConstantOpener& open) 
   if (name == "Output") return make_shared<Output>(node.text("label"));
   if (name == "Slice") return make_shared<Slice>(count_at(node, "first"), node.size("count"));
   if (name == "RmsNorm") return make_shared<RmsNorm>(narrowed(node.number("epsilon")));
+  if (name == "Add") return make_shared<Binary>(Operation::add);
+  if (name == "Mul") return make_shared<Binary>(Operation::multiply);
   if (name == "Silu") return make_shared<Activate>(Activation::silu);
   if (name == "Gelu") return make_shared<Activate>(Activation::gelu_tanh);
   if (name == "SquaredRelu") return make_shared<Activate>(Activation::squared_relu);
@@ -119,8 +122,7 @@ std::shared_ptr<const Op> op_in(const Config& node, const ConstantOpener& open) 
                                         word_at<Activation>(node, "gate", activation_words),
                                         node.flag("residual", false)});
   }
-  auto op =
-      plain_op<Add, Mul, Embedding, Permute, SelectOutputs, Rope, CacheWrite, CausalConv>(name);
+  auto op = plain_op<Embedding, Permute, SelectOutputs, Rope, CacheWrite, CausalConv>(name);
   if (op == nullptr) node.refuse("op");
   return op;
 }

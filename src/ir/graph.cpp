@@ -23,6 +23,11 @@ Type type_of(const Node& node) {
 
 }  // namespace
 
+std::string title_of(const Op& op) {
+  const std::string attributes = op.attributes();
+  return attributes.empty() ? op.name() : op.name() + " " + attributes;
+}
+
 Node* Graph::add(std::shared_ptr<const Op> op, std::vector<Node*> inputs) {
   auto node = std::make_unique<Node>();
   node->op = std::move(op);
@@ -43,6 +48,12 @@ void Graph::replace(Node* old_node, Node* new_node) {
   }
   old_node->users.clear();
   std::ranges::replace(roots_, old_node, new_node);
+  release(old_node);
+}
+
+void Graph::redirect(Node* user, Node* old_node, Node* new_node) {
+  new_node->users.insert(new_node->users.end(), std::erase(old_node->users, user), user);
+  std::ranges::replace(user->inputs, old_node, new_node);
   release(old_node);
 }
 

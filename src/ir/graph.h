@@ -20,6 +20,9 @@ class Op {
   virtual Type result_type(std::span<const Type> inputs) const = 0;
 };
 
+// Its name and attributes.
+std::string title_of(const Op& op);
+
 struct Node {
   // Null if the op is of another kind.
   template <class Kind>
@@ -49,6 +52,9 @@ class Graph {
 
   // Gives all uses of a node to another, which must not depend on it.
   void replace(Node* old_node, Node* new_node);
+
+  // The same for the uses by one node.
+  void redirect(Node* user, Node* old_node, Node* new_node);
 
   // Drops dead nodes, puts each node after its inputs, and checks every shape rule again.
   void tidy();

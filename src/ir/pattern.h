@@ -2,8 +2,7 @@
 //
 //   Node* product;
 //   Node* other;
-//   rewrite(graph, match<Add>(either_order(match<Linear>().single_use().bind(product),
-//   any(other))),
+//   rewrite(graph, match<Binary>(either_order(match<Linear>().bind(product), any(other))),
 //           [&](Node* sum) { return ...; });
 #pragma once
 

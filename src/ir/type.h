@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "tensor/grid.h"
 #include "tensor/weight_format.h"
 
 namespace thinbit {
@@ -28,6 +30,8 @@ struct Dim {
 enum class Element : uint8_t {
   f32,
   i32,
+  i64,
+  u8,  // On a Grid.
   // A part of each block of a sequence's memory. With a packing it is a KV cache, with a row for
   // each head; without, so many rows of floats.
   state,
@@ -49,7 +53,16 @@ struct Type {
   int64_t columns = 0;
   // A constant with this is stored in panels; other values are rows packed for such weights.
   std::optional<Packing> packing = std::nullopt;
+  std::shared_ptr<const Grid> grid = nullptr;
 
+  // These three are for values that are not packed, and the first for a constant number of rows.
+  int64_t count() const { return rows.size * columns; }
+  int64_t element_bytes() const {
+    return element == Element::u8 ? 1 : element == Element::i64 ? 8 : 4;
+  }
+  int64_t row_bytes() const { return columns * element_bytes(); }
+  // What bytes stand for; any other type stays as it is.
+  Type as_floats() const { return grid ? Type{Element::f32, rows, columns} : *this; }
   bool is_plain_f32() const { return element == Element::f32 && !packing; }
   bool is_matrix() const {
     return element == Element::f32 && packing && rows.symbol == Symbol::none;

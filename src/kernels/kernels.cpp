@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/error.h"
+#include "base/sizes.h"
 
 namespace thinbit {
 
@@ -58,6 +58,13 @@ int64_t matmul_scratch_bytes(const PanelLayout& layout) {
                                                                               : 1;
   return std::max((layout.padded_inputs * weight_bytes + layout.groups * 3 * 4) * channel_unit,
                   (layout.groups + max_lookup_tile_rows) * 2 * 4 * layout.piece_channels);
+}
+
+int64_t slide_scratch_bytes(const Window& window) {
+  const auto span = [](const WindowAxis& axis) { return (axis.taps - 1) * axis.dilation + 1; };
+  const int64_t outputs = window.x.outputs + slide_pixels;
+  const int64_t ring = checked_multiply(span(window.y), outputs * window.x.stride + span(window.x));
+  return checked_multiply(window.taps() + outputs + ring, chunk_bytes);
 }
 
 int64_t attend_scratch_bytes(const CacheLayout& cache) {

@@ -11,55 +11,55 @@
 #include <string_view>
 
 #include "kernels/attention_layout.h"
-#include "tensor/panel_layout.h"
+#include "kernels/finish.h"
+#include "tensor/window.h"
 
 namespace thinbit {
-
-enum class Activation : uint8_t { none, silu, gelu_tanh, squared_relu, relu };
-inline constexpr int activation_count = 5;
-
-struct Range {
-  int64_t begin;
-  int64_t end;
-};
-
-// output = activation(sums + bias) + residual. Strides count elements.
-struct Finish {
-  const float* bias = nullptr;  // One for each channel, or null.
-  Activation activation = Activation::none;
-  // If set, panels alternate: an output is activation(even panel) x odd panel.
-  bool is_gated = false;
-  const float* residual = nullptr;
-  int64_t residual_stride = 0;
-  float* output = nullptr;
-  int64_t output_stride = 0;
-  int64_t columns = 0;  // Of the output.
-  // Only for Kernels::reduce, and up to max_packed_results columns: packs each row of the output.
-  const PanelLayout* packing = nullptr;
-};
-inline constexpr int64_t max_packed_results = 256;
-
-// Matrices of sums to add up.
-struct Partials {
-  const float* sums = nullptr;
-  int64_t row_stride = 0;
-  int64_t count = 1;
-  int64_t stride = 0;
-};
 
 struct Matmul {
   PanelLayout layout;
   const std::byte* weights = nullptr;
-  const std::byte* inputs = nullptr;  // Rows from Kernels::pack.
-  int64_t input_stride = 0;           // In bytes.
+  // Rows from Kernels::pack, which leaves f32 as it is; or bytes on a grid.
+  const std::byte* inputs = nullptr;
+  int64_t input_stride = 0;  // In bytes.
   // Which of the padded inputs to sum over. Only multiples of two_level_span may cut them.
   Range depth{};
   Finish finish;
   // With bit planes, up to this many rows use table lookup, and more use dot products.
   int64_t lookup_rows = 0;
+  bool has_byte_inputs = false;  // Then the sums are integers, in the bits of floats.
 };
 
-// Causal attention of one KV head of one sequence. Query row r is head r % heads of token r /
+struct Patches {
+  Window window;
+  const std::byte* pixels = nullptr;
+  int64_t stride = 0;  // In bytes.
+  int64_t pixel_bytes = 0;
+  const std::byte* padding = nullptr;  // The pixel that lies outside the image.
+};
+
+struct Slide {
+  Window window;
+  Operand input;
+  Operand weights;  // Floats, with a row for each tap. Without them it takes the maximum.
+  Finish finish;
+};
+inline constexpr int slide_pixels = 7;
+
+enum class Operation : uint8_t { first, add, subtract, multiply, divide, maximum, minimum };
+inline constexpr int operation_count = 7;
+
+// result = operation(a, b). A stride may be 0.
+struct Combine {
+  Operation operation = Operation::first;
+  Operand a;
+  Operand b;
+  bool has_one_column = false;  // Whether b has one float for each row.
+  Operand result;
+  int64_t columns = 0;
+};
+
+// Attention of one KV head of one sequence. Query row r is head r % heads of token r /
 // heads.
 struct Attend {
   CacheLayout cache;
@@ -68,7 +68,10 @@ struct Attend {
   int64_t heads = 1;        // Query heads that share it.
   int64_t position = 0;     // Of token 0.
   int64_t window = 0;       // How many positions a token sees, with its own; 0 for all.
+  int64_t length = 0;       // If set, attention is not causal: a token sees this many positions.
   float scale = 1;
+  const float* mask = nullptr;  // Added to the scores: `length` numbers for each row.
+  int64_t mask_stride = 0;
   const float* queries = nullptr;
   int64_t query_stride = 0;
   float* output = nullptr;
@@ -80,6 +83,7 @@ inline constexpr int max_lookup_tile_rows = 3;
 
 // Scratch memory is aligned to 64 bytes.
 int64_t matmul_scratch_bytes(const PanelLayout& layout);
+int64_t slide_scratch_bytes(const Window& window);
 int64_t attend_scratch_bytes(const CacheLayout& cache);
 
 struct Kernels {
@@ -95,6 +99,12 @@ struct Kernels {
   void (*matmul)(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept;
   // The output may be the first partial.
   void (*reduce)(const Partials& partials, const Finish& finish, int64_t rows) noexcept;
+  // Writes the taps of each output pixel, one after the other.
+  void (*gather)(const Patches& patches, Range rows, std::byte* to, int64_t stride) noexcept;
+  // The lines are those of all the output's images.
+  void (*slide)(const Slide& slide, Range lines, Range channels, std::byte* scratch) noexcept;
+  void (*combine)(const Combine& combine, int64_t rows) noexcept;
+  void (*sum_rows)(const Operand& in, int64_t rows, int64_t columns, float* out) noexcept;
   // At most max_attend_rows query rows.
   void (*attend)(const Attend& attend, Range rows, std::byte* scratch) noexcept;
 
@@ -106,6 +116,9 @@ struct Kernels {
   void (*activate)(Activation kind, const float* in, float* out, int64_t count) noexcept;
   void (*rms_norm)(const float* in, const float* weight, float epsilon, float* out,
                    int64_t count) noexcept;
+  void (*layer_norm)(const float* in, const float* weight, const float* bias, float epsilon,
+                     float* out, int64_t count) noexcept;
+  void (*softmax)(const float* in, float* out, int64_t count) noexcept;
   // Turns each pair (i, i + half) by an angle; `table` has `half` cosines, then as many sines.
   void (*rope)(const float* in, const float* table, float* out, int64_t half) noexcept;
   float (*maximum)(const float* in, int64_t count) noexcept;  // NaN if any input is not finite.

@@ -81,6 +81,23 @@ struct Simd {
     __builtin_memcpy(to, &value, count * 4);
   }
 
+  // A byte for each lane. Storing keeps the low eight bits.
+  THINBIT_INLINE static Ints load_bytes(const void* from, int64_t count) {
+    if constexpr (Isa::has_byte_masks) {
+      if (count < lanes) return Isa::load_first_bytes(from, count);
+    }
+    Vector<uint8_t, lanes> bytes{};
+    __builtin_memcpy(&bytes, from, Isa::has_byte_masks ? lanes : count);
+    return __builtin_convertvector(bytes, Ints);
+  }
+  THINBIT_INLINE static void store_bytes(void* to, Ints values, int64_t count) {
+    if constexpr (Isa::has_byte_masks) {
+      if (count < lanes) return Isa::store_first_bytes(to, values, count);
+    }
+    const auto bytes = __builtin_convertvector(values, Vector<uint8_t, lanes>);
+    __builtin_memcpy(to, &bytes, Isa::has_byte_masks ? lanes : count);
+  }
+
   THINBIT_INLINE static Floats splat(float value) { return value - Floats{}; }
   THINBIT_INLINE static Words splat_word(const void* from) {
     return load<uint32_t>(from) + Words{};

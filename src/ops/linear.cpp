@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/sizes.h"
-#include "ops/elementwise.h"
+#include "base/error.h"
+#include "ops/direct_product.h"
 
 namespace thinbit {
 namespace {
@@ -35,9 +35,8 @@ class LinearStep final : public Step {
   }
 
   Cost cost(const Batch& /*batch*/) const override {
-    Cost cost;
-    prompt_.add_cost(cost);
-    generated_.add_cost(cost);
+    Cost cost = prompt_.cost();
+    cost += generated_.cost();
     return cost;
   }
 
@@ -46,24 +45,14 @@ class LinearStep final : public Step {
     const Epilogue& epilogue = linear.epilogue;
     const Buffer& x = binding.inputs[0];
     const Buffer& result = binding.result;
-    require(x.type.packing.has_value(), "the input of a Linear must be packed");
     if (epilogue.packing)
       result_layouts_[phase] = {(*epilogue.packing)[phase], result.type.columns};
-    const bool is_gated = epilogue.gate != Activation::none;
-    const Matmul matmul{
-        .layout = PanelLayout((*x.type.packing)[phase], x.type.columns),
-        .weights = binding.inputs[1].panels[phase],
-        .inputs = x.data,
-        .input_stride = x.stride,
-        .finish = {.bias = epilogue.has_bias ? binding.inputs[2].row(0) : nullptr,
-                   .activation = is_gated ? epilogue.gate : epilogue.activation,
-                   .is_gated = is_gated,
-                   .residual = epilogue.has_residual ? binding.inputs.back().row(0) : nullptr,
-                   .residual_stride = binding.inputs.back().float_stride(),
-                   .output = result.row(0),
-                   .output_stride = result.float_stride(),
-                   .columns = result.type.columns,
-                   .packing = epilogue.packing ? &result_layouts_[phase] : nullptr}};
+    Matmul matmul{.layout = PanelLayout(x.type.packing.value_or(Packing{})[phase], x.type.columns),
+                  .weights = binding.inputs[1].panels[phase],
+                  .inputs = x.data,
+                  .input_stride = x.stride,
+                  .finish = linear.finish_of(binding)};
+    if (epilogue.packing) matmul.finish.packing = &result_layouts_[phase];
     return {matmul, binding.inputs[1].type.rows.size, linear.schedules[phase], *binding.kernels,
             binding.threads};
   }
@@ -78,39 +67,28 @@ class LinearStep final : public Step {
 
 }  // namespace
 
-std::string Linear::attributes() const {
-  std::string text = epilogue.has_bias ? "+bias" : "";
-  if (epilogue.gate != Activation::none)
-    text += fmt::format("+{}Gate", activation_name(epilogue.gate));
-  if (epilogue.activation != Activation::none) text += "+" + activation_name(epilogue.activation);
-  if (epilogue.has_residual) text += "+residual";
-  return epilogue.packing ? text + "+Pack" : text;
-}
-
 Type Linear::result_type(std::span<const Type> inputs) const {
-  require_inputs(inputs, 2 + (epilogue.has_bias ? 1 : 0) + (epilogue.has_residual ? 1 : 0));
+  require_count(inputs);
   const Type& x = inputs[0];
   const Type& weights = inputs[1];
   require(weights.is_matrix(), "needs a weight matrix");
-  require(x.element == Element::f32 && x.rows.symbol != Symbol::none &&
-              x.columns == weights.columns && (!x.packing || x.packing == weights.packing),
+  const bool is_on_grid = x.grid && weights.packing == Packing{grid_format, grid_format};
+  require((x.element == Element::f32 || is_on_grid) &&
+              (!x.packing || x.packing == weights.packing) &&
+              x.columns * (window ? window->taps() : 1) == weights.columns &&
+              (!window || (x.rows == Dim{Symbol::none, window->input_rows()} && !x.packing)),
           "the input does not fit the weights");
-  int64_t columns = weights.rows.size;
-  if (epilogue.has_bias) require_floats(inputs[2], {}, columns);
-  if (epilogue.gate != Activation::none) {
-    // The last pair of panels may be partly filled; the first of the two is padded.
-    const int64_t pairs = divide_up(columns, 2 * panel_channels);
-    columns -= pairs * panel_channels;
-    require(columns > (pairs - 1) * panel_channels, "a gate needs pairs of panels");
-  }
-  if (epilogue.has_residual) require_floats(inputs.back(), x.rows, columns);
-  require(!epilogue.packing || has_partials(weights.rows.size, weights.columns),
+  require(!epilogue.packing || (x.packing && has_partials(weights.rows.size, weights.columns)),
           "only a sum of partials can pack its result");
-  return {Element::f32, x.rows, columns, epilogue.packing};
+  return finished_type(inputs, window ? Dim{Symbol::none, window->output_rows()} : x.rows,
+                       weights.rows.size);
 }
 
 std::unique_ptr<Step> Linear::bind(Binding binding) const {
-  return std::make_unique<LinearStep>(*this, binding);
+  const Type& x = binding.inputs[0].type;
+  if (x.packing) return std::make_unique<LinearStep>(*this, binding);
+  require(x.rows.symbol == Symbol::none, "the input of a Linear must be packed");
+  return direct_product(*this, binding);
 }
 
 Type Pack::result_type(std::span<const Type> inputs) const {

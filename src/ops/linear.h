@@ -1,46 +1,35 @@
 // Products with constant weights.
 #pragma once
 
+#include "ops/epilogue.h"
 #include "ops/product.h"
 #include "ops/row_op.h"
 
 namespace thinbit {
 
-// What a Linear does to its sums before it stores them. In simple ops, it is
-//
-//   y = Linear(x, weights)
-//   y = Add(y, bias)                                       if has_bias
-//   y = Mul(Activate(even panels of y), odd panels of y)   if there is a gate
-//   y = Activate(y)                                        or if there is an activation
-//   y = Add(y, residual)                                   if has_residual
-//   y = Pack(y)                                            if there is a packing
-struct Epilogue {
-  bool has_bias = false;
-  Activation gate = Activation::none;
-  bool has_residual = false;
-  Activation activation = Activation::none;
-  std::optional<Packing> packing = std::nullopt;
-
-  // Whether nothing follows the bias, so that the columns are still the weights' channels.
-  bool is_affine() const {
-    return gate == Activation::none && activation == Activation::none && !has_residual && !packing;
-  }
-};
-
 using Schedules = std::array<Schedule, phase_count>;
 
-// (x, weights [channels, inputs], bias if any, residual if any). It runs only on a packed x.
-class Linear final : public Operator {
+// What the weights of a Linear on bytes have. They multiply each byte less its zero point, so they
+// hold the grid's scales too. The codes past the last input have the level 0.
+inline constexpr WeightFormat grid_format{Encoding::int8, min_group, false, Scales::channel};
+
+// Its weights are [channels, inputs]. With a window it is a convolution, whose inputs are the
+// pixels under the taps, one after the other. Where the rows are tokens, it runs only on a packed
+// x.
+class Linear final : public WeightedOp {
  public:
-  explicit Linear(const Epilogue& fused = {}, const Schedules& by_phase = {})
-      : epilogue(fused), schedules(by_phase) {}
-  std::string name() const override { return "Linear"; }
-  std::string attributes() const override;
+  explicit Linear(const Epilogue& fused = {}, const std::optional<Window>& over = std::nullopt,
+                  const Schedules& by_phase = {})
+      : WeightedOp(fused), window(over), schedules(by_phase) {}
+  std::string name() const override { return window ? "Conv" : "Linear"; }
+  std::shared_ptr<const WeightedOp> with(const Epilogue& other) const override {
+    return std::make_shared<Linear>(other, window, schedules);
+  }
   Type result_type(std::span<const Type> inputs) const override;
   std::unique_ptr<Step> bind(Binding binding) const override;
   bool follows_rows_of(size_t /*input*/) const override { return true; }
 
-  const Epilogue epilogue;
+  const std::optional<Window> window;
   const Schedules schedules;
 };
 

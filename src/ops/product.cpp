@@ -19,6 +19,23 @@ ProductShape shape_of(const Type& matrix, Phase phase) {
   return {matrix.packing.value_or(Packing{})[phase], matrix.rows.size, matrix.columns};
 }
 
+Finish from_row(Finish finish, int64_t row) noexcept {
+  for (Operand* operand : {&finish.residual, &finish.output}) {
+    if (operand->data == nullptr) continue;
+    operand->data = static_cast<std::byte*>(operand->data) +
+                    row * operand->stride * (operand->scales == nullptr ? 4 : 1);
+  }
+  return finish;
+}
+
+Cost product_cost(const PanelLayout& layout, int64_t rows, int64_t channels) {
+  Cost cost;
+  if (rows > 0)
+    cost.bytes = static_cast<double>(divide_up(channels, panel_channels) * layout.panel_bytes);
+  cost.macs[layout.format.arithmetic()] = static_cast<double>(rows * channels * layout.inputs);
+  return cost;
+}
+
 Product::Product(const Matmul& matmul, int64_t channels, const Schedule& schedule,
                  const Kernels& kernels, int threads)
     : matmul_(matmul),
@@ -93,25 +110,14 @@ void Product::run_partial(int64_t index, Range rows, Range channels, float* sums
   Matmul part = matmul_;
   part.inputs += rows.begin * part.input_stride;
   part.depth = {index * partial_inputs_, std::min((index + 1) * partial_inputs_, part.depth.end)};
-  part.finish = {
-      .output = sums + index * count * channels_, .output_stride = channels_, .columns = channels_};
+  part.finish = {.output = {sums + index * count * channels_, channels_}, .columns = channels_};
   kernels_.matmul(part, {0, count}, channels, scratch);
 }
 
 void Product::merge(const float* sums, Range rows) const noexcept {
   const int64_t count = rows.end - rows.begin;
-  Finish finish = matmul_.finish;
-  finish.output += rows.begin * finish.output_stride;
-  if (finish.residual != nullptr) finish.residual += rows.begin * finish.residual_stride;
-  kernels_.reduce({sums, channels_, partials_, count * channels_}, finish, count);
-}
-
-void Product::add_cost(Cost& cost) const {
-  if (rows_.end == rows_.begin) return;
-  const PanelLayout& layout = matmul_.layout;
-  cost.bytes += static_cast<double>(divide_up(channels_, panel_channels) * layout.panel_bytes);
-  cost.macs[layout.format.arithmetic()] +=
-      static_cast<double>((rows_.end - rows_.begin) * channels_ * layout.inputs);
+  kernels_.reduce({sums, channels_, partials_, count * channels_},
+                  from_row(matmul_.finish, rows.begin), count);
 }
 
 }  // namespace thinbit

@@ -43,6 +43,11 @@ constexpr bool has_partials(int64_t channels, int64_t inputs) {
   return channels <= max_packed_results && inputs >= 2048;
 }
 
+// The same finish, for a kernel that counts its rows from this one.
+Finish from_row(Finish finish, int64_t row) noexcept;
+
+Cost product_cost(const PanelLayout& layout, int64_t rows, int64_t channels);
+
 class Product {
  public:
   // The product's depth is left to this.
@@ -53,7 +58,7 @@ class Product {
   int plan(Range rows) noexcept;
   void run(int task, std::byte* scratch) const noexcept;
   // Of the rows last planned.
-  void add_cost(Cost& cost) const;
+  Cost cost() const { return product_cost(matmul_.layout, rows_.end - rows_.begin, channels_); }
 
  private:
   void run_partial(int64_t index, Range rows, Range channels, float* sums,

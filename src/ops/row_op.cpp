@@ -7,9 +7,6 @@
 namespace thinbit {
 namespace {
 
-// Enough that handing out a task costs little beside it.
-constexpr int64_t elements_per_task = 16384;
-
 class RowStep final : public Step {
  public:
   RowStep(const RowOp& op, Binding binding)

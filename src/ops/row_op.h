@@ -22,8 +22,9 @@ class RowOp : public Operator {
   virtual void apply(const RowCall& call) const noexcept = 0;
   // Whether the result has the type of the first input.
   virtual bool keeps_type() const { return true; }
+  virtual bool chains(const Type& /*result*/) const { return true; }
 
-  std::unique_ptr<Step> bind(Binding binding) const final;
+  std::unique_ptr<Step> bind(Binding binding) const override;
   bool follows_rows_of(size_t /*input*/) const final { return true; }
 };
 

@@ -51,11 +51,13 @@ struct Role {
   bool is_sensitive = false;
   // Its formats in the model's own files, if keeping them would keep its values.
   std::optional<Packing> stored = std::nullopt;
+  std::string name = {};  // In an imported graph: of its layer.
+  bool varies = false;    // Whether its values may change with the graph's inputs or their shapes.
 };
 
 // A packed matrix, or one row of floats. It holds no data, only the way to read it. So passes can
 // merge and reorder weights freely, and packing streams them a row at a time.
-class Constant final : public Source {
+class Constant : public Source {
  public:
   // As a RowReader. If the row is at hand in several formats, `wanted` picks one.
   using Reader = std::function<void(const WeightFormat& wanted, int64_t index, WeightRow& row)>;
@@ -92,7 +94,7 @@ class Output final : public Operator {
 };
 
 // The inputs and the output of a language model.
-inline constexpr Type token_column{Element::i32, {Symbol::tokens}, 1};
+inline const Type token_column{Element::i32, {Symbol::tokens}, 1};
 inline constexpr const char* token_input = "input_ids";
 inline constexpr const char* position_input = "positions";
 inline constexpr const char* logits_output = "logits";

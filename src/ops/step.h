@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
@@ -48,6 +49,9 @@ struct Buffer {
     return reinterpret_cast<T*>(data + index * stride);
   }
   int64_t float_stride() const { return stride / int64_t{sizeof(float)}; }
+  bool is_dense() const { return stride == type.row_bytes() || type.rows == Dim{}; }
+  // Of floats or bytes, from this element on.
+  Operand operand(int64_t first_row = 0, int64_t column = 0) const noexcept;
 
   Type type;
   std::byte* data = nullptr;
@@ -57,15 +61,34 @@ struct Buffer {
   std::array<const std::byte*, phase_count> panels{};
 };
 
+// Steps cannot throw, so one that meets an index out of range leaves it here.
+class Fault {
+ public:
+  void report(int64_t index, int64_t size) noexcept;
+  // Throws if there was one, and forgets it.
+  void check();
+
+ private:
+  std::atomic<bool> is_set_ = false;
+  int64_t index_ = 0;
+  int64_t size_ = 0;
+};
+
+// Enough that handing out a task costs little beside it.
+inline constexpr int64_t elements_per_task = 16384;
+
 struct Binding {
   const Kernels* kernels = nullptr;
   int threads = 1;
   std::vector<Buffer> inputs;
   Buffer result;
+  Fault* fault = nullptr;
 };
 
 // What a run cannot avoid: its multiply-adds, and the bytes of weights and cache that it must read.
 struct Cost {
+  void operator+=(const Cost& more);
+
   std::array<double, arithmetic_count> macs{};  // By Arithmetic.
   double bytes = 0;
 };
@@ -93,6 +116,14 @@ class Operator : public Op {
   // Whether an input's rows are the result's rows, one by one: then fewer of those give just as
   // many of these.
   virtual bool follows_rows_of(size_t /*input*/) const { return false; }
+
+  // Whether there must be no gaps between the rows of an input, or of the result.
+  virtual bool needs_dense(size_t /*input*/, const Type& /*type*/) const { return false; }
+  virtual bool writes_dense() const { return false; }
+
+  // Whether the step can read an input's floats from bytes on a grid, or write its own as such.
+  virtual bool takes_bytes(size_t /*input*/, const Type& /*type*/) const { return false; }
+  virtual bool can_round() const { return false; }
 };
 
 // For shape rules.

@@ -12,7 +12,8 @@ void apply_methods(Graph& graph, const MethodChooser& choose) {
   rewrite(graph, match<Linear>(), [&](Node* node) {
     Schedules schedules;
     for (const Phase phase : phases) schedules[phase] = method_of(node->inputs[1], phase).schedule;
-    return graph.make<Linear>(node->inputs, node->as<Linear>()->epilogue, schedules);
+    return graph.make<Linear>(node->inputs, node->as<Linear>()->epilogue,
+                              node->as<Linear>()->window, schedules);
   });
   // An embedding too, so that it stays one tensor with a tied head.
   rewrite(graph, match<Constant>([](Node* node) { return node->type.is_matrix(); }),

@@ -6,8 +6,12 @@ namespace thinbit {
 
 void chain_row_ops(Graph& graph) {
   const Pattern producer =
-      match<RowOp>([](Node* node) { return node->as<RowOp>()->keeps_type(); }).single_use();
-  const auto follows_producer = [&](Node* node) { return producer.matches(node->inputs[0]); };
+      match<RowOp>([](Node* node) {
+        return node->as<RowOp>()->keeps_type() && node->as<RowOp>()->chains(node->type);
+      }).single_use();
+  const auto follows_producer = [&](Node* node) {
+    return node->as<RowOp>()->chains(node->type) && producer.matches(node->inputs[0]);
+  };
   rewrite(graph, match<RowOp>(follows_producer), [&](Node* second) {
     const Node* first = second->inputs[0];
     std::vector<Node*> inputs = first->inputs;

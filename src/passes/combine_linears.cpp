@@ -31,7 +31,9 @@ std::string joined_label(const Constants& constants, const char* separator) {
 }  // namespace
 
 Pattern affine_linear() {
-  return match<Linear>().where([](Node* node) { return node->as<Linear>()->epilogue.is_affine(); });
+  return match<Linear>().where([](Node* node) {
+    return node->as<Linear>()->epilogue.is_affine() && !node->as<Linear>()->window;
+  });
 }
 
 Node* combine_linears(Graph& graph, std::span<Node* const> parts, int64_t channels, Activation gate,

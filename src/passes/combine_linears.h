@@ -9,7 +9,7 @@
 
 namespace thinbit {
 
-// A Linear whose columns are still its channels.
+// A Linear without a window, whose columns are still its channels.
 Pattern affine_linear();
 
 // Where a channel of the new Linear comes from. One past the end of its part is zero.

@@ -1,13 +1,19 @@
 #include <algorithm>
 
 #include "ops/indexing.h"
+#include "ops/sources.h"
 #include "passes/combine_linears.h"
 #include "passes/passes.h"
 
 namespace thinbit {
 
 void merge_projections(Graph& graph) {
-  const Pattern affine = affine_linear();
+  // Convolutions would lose the rounding of their results.
+  const Pattern affine = affine_linear().where([](Node* node) {
+    const Role& role = node->inputs[1]->as<Constant>()->role;
+    return node->type.rows.symbol != Symbol::none ||
+           (role.part != Part::conv && !role.varies && !node->inputs[0]->type.grid);
+  });
   for (Node* node : graph.nodes()) {
     if (!graph.is_live(node) || !affine.matches(node)) continue;
     std::vector<Node*> parts;

@@ -7,7 +7,12 @@
 namespace thinbit {
 
 void pack_inputs(Graph& graph) {
-  const auto unpacked = [](Node* node) { return !node->inputs[0]->type.packing; };
+  const auto unpacked = [](Node* node) {
+    const Type& x = node->inputs[0]->type;
+    const bool is_direct =
+        x.grid || node->as<Linear>()->window || node->inputs[1]->type.packing == Packing{};
+    return !x.packing && (x.rows.symbol != Symbol::none || !is_direct);
+  };
   rewrite(graph, match<Linear>(unpacked), [&](Node* linear) {
     std::vector<Node*> inputs = linear->inputs;
     Node* x = inputs[0];

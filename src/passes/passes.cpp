@@ -13,12 +13,26 @@ void fuse(Graph& graph) {
   fuse_residuals(graph);
 }
 
+void raise_to_layers(Graph& graph) {
+  raise_activations(graph);
+  raise_layer_norms(graph);
+  raise_attention(graph);
+  fold_affine(graph);
+  delay_dequantizing(graph);
+  fuse_activations(graph);
+  fuse_residuals(graph);
+  fuse_activations(graph);
+}
+
 void lower(Graph& graph, const MethodChooser& choose) {
   fuse_activations(graph);
   fuse_residuals(graph);
   apply_methods(graph, choose);
   pack_inputs(graph);
   fuse_packs(graph);
+  hoist_rounding(graph);
+  fuse_rounding(graph);
+  close_gaps(graph);
   chain_row_ops(graph);
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/sizes.h"
+#include "ops/literal.h"
 #include "quantize/rounding.h"
 
 namespace thinbit {
@@ -55,7 +56,9 @@ std::vector<PackedTensor> tensors_of(const Graph& graph) {
   for (const Phase phase : {generated_phase, prompt_phase}) {
     for (const Node* node : std::views::reverse(nodes)) {
       const auto* constant = node->as<Constant>();
-      if (constant == nullptr || !names.insert(constant->tensor_name(phase)).second) continue;
+      if (constant == nullptr || node->as<Literal>() != nullptr ||
+          !names.insert(constant->tensor_name(phase)).second)
+        continue;
       tensors.push_back({constant->tensor_name(phase), constant->tensor_bytes(phase), constant,
                          node->type.packing.value_or(Packing{})[phase].storage()});
     }

@@ -3,14 +3,14 @@
 #include "base/sizes.h"
 #include "base/stopwatch.h"
 #include "ops/causal_conv.h"
-#include "ops/sources.h"
+#include "ops/literal.h"
+#include "ops/movement.h"
 
 namespace thinbit {
 
 void OpTotals::operator+=(const OpTotals& more) {
   seconds += more.seconds;
-  for (size_t kind = 0; kind < arithmetic_count; ++kind) cost.macs[kind] += more.cost.macs[kind];
-  cost.bytes += more.cost.bytes;
+  cost += more.cost;
 }
 
 Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool) {
@@ -21,11 +21,14 @@ Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool)
   std::unordered_map<const Node*, Buffer> buffers;
   for (const Node* node : target.graph.nodes()) {
     const Operator& op = *node->as<Operator>();
-    Binding binding{&target.kernels, pool_.threads(), {}, {}};
+    Binding binding{&target.kernels, pool_.threads(), {}, {}, &fault_};
     for (const Node* input : node->inputs) binding.inputs.push_back(buffers.at(input));
 
     Buffer& buffer = buffers[node];
-    if (const auto* constant = node->as<Constant>()) {
+    if (const auto* literal = node->as<Literal>()) {
+      buffer.data = literal->array().writable();
+      buffer.stride = node->type.row_bytes();
+    } else if (const auto* constant = node->as<Constant>()) {
       for (const Phase phase : phases) {
         buffer.panels[phase] = target.constants.at(constant->tensor_name(phase));
       }
@@ -34,6 +37,7 @@ Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool)
     } else if (const auto offset = op.view_offset()) {
       buffer = binding.inputs[0];
       buffer.data += *offset;
+      if (node->as<Reshape>() != nullptr) buffer.stride = node->type.row_bytes();
     } else if (node->as<State>() != nullptr) {
       buffer.block_offset = plan.placements.at(node).offset;
     } else {
@@ -41,16 +45,16 @@ Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool)
       buffer.stride = plan.placements.at(node).stride;
     }
     buffer.type = node->type;
-    if (const auto* input = node->as<Input>()) edges_[input->label] = buffer;
-    if (const auto* output = node->as<Output>()) edges_[output->label] = buffer;
+    if (const auto* input = node->as<Input>()) inputs_[input->label] = buffer;
+    if (const auto* output = node->as<Output>()) outputs_[output->label] = buffer;
     has_two_phases_ |= node->type.depends_on_phase();
     if (node->as<CausalConv>() != nullptr) state_shape_.cut_unit = block_tokens;
 
     binding.result = buffer;
-    if (auto step = op.bind(std::move(binding))) {
+    if (auto step = op.bind(binding)) {
       scratch_bytes_ = std::max(scratch_bytes_, round_up(step->scratch_bytes(), 4096));
       steps_.push_back(std::move(step));
-      step_nodes_.push_back(node);
+      bound_.push_back({node, std::move(binding)});
     }
   }
   scratch_ = Pages(scratch_bytes_ * pool_.threads());
@@ -63,17 +67,18 @@ void Executor::run(const Batch& batch) noexcept {
   run_steps(0, steps_.size());
 }
 
-void Executor::run(const Batch& batch, Profile& profile) {
+void Executor::run(const Batch& batch, const std::function<void(const StepReport&)>& observe) {
   batch_ = &batch;
   for (size_t step = 0; step < steps_.size(); ++step) {
     const Stopwatch clock;
     run_steps(step, step + 1);
     const double seconds = clock.seconds();
-    const Op& op = *step_nodes_[step]->op;
-    const std::string attributes = op.attributes();
-    profile[op.name() + (attributes.empty() ? "" : " ") + attributes] +=
-        {seconds, steps_[step]->cost(batch)};
+    observe({*bound_[step].first, bound_[step].second, {seconds, steps_[step]->cost(batch)}});
   }
+}
+
+void Executor::run(const Batch& batch, Profile& profile) {
+  run(batch, [&](const StepReport& step) { profile[title_of(*step.node.op)] += step.totals; });
 }
 
 void Executor::run_steps(size_t first, size_t end) noexcept {

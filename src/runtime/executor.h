@@ -33,6 +33,12 @@ struct OpTotals {
 // By the op's name and attributes.
 using Profile = std::map<std::string, OpTotals>;
 
+struct StepReport {
+  const Node& node;
+  const Binding& binding;  // Its inputs and its result have their values still.
+  OpTotals totals;
+};
+
 class Executor final : ThreadPool::Work {
  public:
   Executor(const Target& target, Capacity capacity);
@@ -41,8 +47,13 @@ class Executor final : ThreadPool::Work {
   // Whether a row's phase makes any difference to it.
   bool has_two_phases() const { return has_two_phases_; }
 
-  // The memory of an Input or an Output.
-  const Buffer& buffer(const std::string& label) const { return edges_.at(label); }
+  // The memory of an Output, or else of an Input.
+  const Buffer& buffer(const std::string& label) const {
+    return (outputs_.contains(label) ? outputs_ : inputs_).at(label);
+  }
+  const Buffer* find_input(const std::string& label) const {
+    return inputs_.contains(label) ? &inputs_.at(label) : nullptr;
+  }
 
   // The bytes of weights and cache that all runs so far had to read.
   double bytes_read() const { return bytes_read_; }
@@ -51,7 +62,11 @@ class Executor final : ThreadPool::Work {
   void run(const Batch& batch) noexcept;
 
   // The same results, with each step run and timed by itself.
+  void run(const Batch& batch, const std::function<void(const StepReport&)>& observe);
   void run(const Batch& batch, Profile& profile);
+
+  // Throws if a run met an index out of range.
+  void check() { fault_.check(); }
 
  private:
   // Steps with one task each run as one task, to save handing them from thread to thread.
@@ -69,9 +84,11 @@ class Executor final : ThreadPool::Work {
   Pages arena_;
   Pages scratch_;
   int64_t scratch_bytes_ = 0;  // For each thread.
-  std::map<std::string, Buffer> edges_;
+  std::map<std::string, Buffer> inputs_;
+  std::map<std::string, Buffer> outputs_;
   std::vector<std::unique_ptr<Step>> steps_;
-  std::vector<const Node*> step_nodes_;
+  std::vector<std::pair<const Node*, Binding>> bound_;  // For each step.
+  Fault fault_;
 
   double bytes_read_ = 0;
   const Batch* batch_ = nullptr;

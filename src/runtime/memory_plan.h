@@ -1,8 +1,9 @@
 // Places each value of a graph: in one arena, where values that are never live together overlap,
 // or, for a state, in each block of a sequence.
 //
-// The arena is a matrix, and a value is a run of its columns. So a token's memory is only ever
-// reused for the same token, and stays in the cache of the thread that works on that row.
+// For tokens the arena is a matrix, and a value is a run of its columns. So a token's memory is
+// only ever reused for the same token, and stays in the cache of the thread that works on that row.
+// A value with a constant number of rows is dense, unless it is computed in its place in a Concat.
 #pragma once
 
 #include <unordered_map>

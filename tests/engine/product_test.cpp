@@ -24,9 +24,10 @@ class Bottleneck {
       : machine_({threads, ""}) {
     Node* x = graph_.make<Input>({}, "x", Type{Element::f32, {Symbol::tokens}, width});
     Node* y = graph_.make<Linear>({x, constant("first", narrow, width, Packing{format, format})});
-    y = graph_.make<Add>({y, constant("bias", 1, narrow, std::nullopt)});
-    y = graph_.make<Add>(
-        {graph_.make<Activate>({y}, activation), graph_.make<Slice>({x}, 0, narrow)});
+    y = graph_.make<Binary>({y, constant("bias", 1, narrow, std::nullopt)}, Operation::add);
+    y = graph_.make<Binary>(
+        {graph_.make<Activate>({y}, activation), graph_.make<Slice>({x}, 0, narrow)},
+        Operation::add);
     y = graph_.make<Linear>({y, constant("second", outputs, narrow, Packing{format, format})});
     graph_.add_root(graph_.make<Output>({y}, "y"));
     if (method) {

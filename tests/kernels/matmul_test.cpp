@@ -132,7 +132,7 @@ TEST_P(MatmulTest, TheEpilogueEqualsItsSimpleOps) {
       epilogue.finish = {.bias = bias.data(),
                          .activation = gate,
                          .is_gated = true,
-                         .residual = residual.data(),
+                         .residual = {residual.data(), columns},
                          .columns = columns};
       const std::vector<float> fused = product.run(rows, epilogue);
       for (int64_t i = 0; i < rows * columns; ++i) {

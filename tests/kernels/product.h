@@ -50,8 +50,7 @@ struct PackedProduct {
     matmul.weights = matrix.data();
     matmul.inputs = packed.data();
     matmul.input_stride = layout.packed_row_bytes;
-    finish.output = output.data();
-    finish.output_stride = finish.residual_stride = finish.columns;
+    finish.output = {output.data(), finish.columns};
     for (int64_t row = 0; row < rows; row += rows_at_once) {
       kernels.matmul(matmul, {row, std::min(rows, row + rows_at_once)}, {0, channels},
                      scratch.data());

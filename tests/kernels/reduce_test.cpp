@@ -23,8 +23,12 @@ struct Reduction {
 
   void fused(const Kernels& kernels, Activation activation, float* output, int64_t stride,
              const PanelLayout* packing = nullptr) const {
-    const Finish finish{bias.data(), activation, false,   residual.data(), columns,
-                        output,      stride,     columns, packing};
+    const Finish finish{.bias = bias.data(),
+                        .activation = activation,
+                        .residual = {residual.data(), columns},
+                        .output = {output, stride},
+                        .columns = columns,
+                        .packing = packing};
     kernels.reduce({sums.data(), columns, count, size}, finish, rows);
   }
 

@@ -3,13 +3,16 @@
 #include "frontends/models/builder.h"
 #include "ops/attention.h"
 #include "ops/elementwise.h"
+#include "ops/norms.h"
 #include "ops/rope.h"
 #include "ops/sources.h"
 
 namespace thinbit {
 
-Node* ModelBuilder::add(Node* a, Node* b) { return graph.make<Add>({a, b}); }
-Node* ModelBuilder::multiply(Node* a, Node* b) { return graph.make<Mul>({a, b}); }
+Node* ModelBuilder::add(Node* a, Node* b) { return graph.make<Binary>({a, b}, Operation::add); }
+Node* ModelBuilder::multiply(Node* a, Node* b) {
+  return graph.make<Binary>({a, b}, Operation::multiply);
+}
 
 Node* ModelBuilder::scale(Node* x, const std::string& label, float factor) {
   return multiply(x, constant_row(label, std::vector<float>(x->type.columns, factor)));

@@ -1,4 +1,4 @@
-// Tiled causal attention, with a running softmax over the blocks of the cache.
+// Tiled attention, with a running softmax over the blocks of the cache.
 //
 // Blocks start at multiples of block_tokens, and a masked score adds an exact zero. So a row gets
 // the same bits whichever rows share its tile.
@@ -40,6 +40,7 @@ class AttentionBody {
  private:
   AttentionBody(const Attend& attend, Range rows, std::byte* scratch)
       : attend_(attend),
+        first_row_(rows.begin),
         width_(attend.cache.padded_width),
         queries_(reinterpret_cast<float*>(scratch)),
         results_(queries_ + max_attend_rows * width_) {
@@ -55,7 +56,9 @@ class AttentionBody {
       for (int64_t i = 0; i < attend.cache.width; i += panel_channels) {
         __builtin_prefetch(attend.output + offset(rows.begin + row, attend.output_stride) + i, 1);
       }
-      const int64_t end = attend.position + (rows.begin + row) / attend.heads + 1;
+      const int64_t end = attend.length > 0
+                              ? attend.length
+                              : attend.position + (rows.begin + row) / attend.heads + 1;
       seen_[row] = {attend.window > 0 && end > attend.window ? end - attend.window : 0, end};
       origins_[row] = lowest;
       totals_[row] = Floats{};
@@ -107,6 +110,11 @@ class AttentionBody {
     return score < -86 ? Floats{} : S::template exp2 < Codec::inputs_per_word == 2 > (score);
   }
 
+  // Models mask with the lowest float, which must not overflow, so that such scores stay equal.
+  THINBIT_INLINE static Floats masked(Floats mask) {
+    return (mask < -1e30F && mask >= -__FLT_MAX__ ? S::splat(-1e30F) : mask) * S::log2_e;
+  }
+
   // Turns a block's scores into packed weights, in place.
   THINBIT_INLINE void weigh(float* memory, int64_t first, int64_t row) {
     constexpr int vectors = block_tokens / lanes;
@@ -115,6 +123,14 @@ class AttentionBody {
     Floats scores[vectors];
     THINBIT_UNROLL
     for (int i = 0; i < vectors; ++i) scores[i] = S::load(memory + i * lanes);
+    if (attend_.mask != nullptr) {
+      const float* const mask = attend_.mask + (first_row_ + row) * attend_.mask_stride + first;
+      THINBIT_UNROLL
+      for (int64_t i = 0; i < vectors; ++i) {
+        if (i * lanes < end)
+          scores[i] += masked(S::load(mask + i * lanes, S::least(lanes, end - i * lanes)));
+      }
+    }
     if (begin > 0 || end < block_tokens) {
       THINBIT_UNROLL
       for (int i = 0; i < vectors; ++i) {
@@ -153,13 +169,15 @@ class AttentionBody {
 
   [[gnu::flatten]] void write(int64_t row, int64_t query_row) const {
     float* const output = attend_.output + offset(query_row, attend_.output_stride);
-    const Floats inverse = 1 / S::sum_across(totals_[row]);
+    // A row that sees nothing is zero.
+    const Floats inverse = 1 / S::greatest(S::splat(1e-30F), S::sum_across(totals_[row]));
     S::sweep(attend_.cache.width, [&](int64_t i, int64_t count) {
       S::store(output + i, S::load(result(row, i)) * inverse, count);
     });
   }
 
   const Attend& attend_;
+  int64_t first_row_;
   int64_t width_;
   float* queries_;
   float* results_;

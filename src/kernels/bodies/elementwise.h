@@ -1,10 +1,7 @@
 // Kernels on one row of floats.
 #pragma once
 
-#include <type_traits>
-
-#include "kernels/kernels.h"
-#include "kernels/vectors.h"
+#include "kernels/bodies/activations.h"
 
 namespace thinbit {
 
@@ -14,29 +11,6 @@ class Elementwise {
   using Floats = typename Isa::Floats;
 
  public:
-  THINBIT_INLINE static Floats activated(Activation kind, Floats x) {
-    if (kind == Activation::none) return x;
-    // Written so that a NaN stays one.
-    if (kind == Activation::relu) return x < 0 ? Floats{} : x;
-    if (kind == Activation::squared_relu) return x < 0 ? Floats{} : x * x;
-    // The others are x times a sigmoid, since (1 + tanh(u)) / 2 = sigmoid(2 u).
-    Floats slope = S::splat(-S::log2_e);
-    if (kind == Activation::gelu_tanh) {
-      slope = S::polynomial(x * x, -1.59576912F * S::log2_e, -0.0713548163F * S::log2_e);
-    }
-    return x / (1 + S::exp2(S::least(S::splat(127), S::greatest(S::splat(-40), x * slope))));
-  }
-
-  // Calls body with the kind as a constant, so that its loops are free of tests.
-  template <int Index = 0, class Body>
-  THINBIT_INLINE static void with_activation(Activation kind, Body body) {
-    constexpr auto listed = static_cast<Activation>(Index);
-    if constexpr (Index + 1 < activation_count) {
-      if (kind != listed) return with_activation<Index + 1>(kind, body);
-    }
-    body(std::integral_constant<Activation, listed>{});
-  }
-
   [[gnu::flatten]] static void add(const float* a, const float* b, float* out,
                                    int64_t count) noexcept {
     S::sweep(count, [&](int64_t i, int64_t n) {
@@ -62,26 +36,51 @@ class Elementwise {
                                         int64_t count) noexcept {
     with_activation(kind, [&](auto constant) {
       S::sweep(count, [&](int64_t i, int64_t n) {
-        S::store(out + i, activated(constant.value, S::load(in + i, n)), n);
+        S::store(out + i, Activator<Isa>::template of<constant.value>(S::load(in + i, n)), n);
       });
     });
   }
 
   [[gnu::flatten]] static void rms_norm(const float* in, const float* weight, float epsilon,
                                         float* out, int64_t count) noexcept {
-    Floats squares[2] = {};
-    S::sweep(count, [&](int64_t i, int64_t n) {
-      // Two chains take turns, to hide the latency of the addition.
-      const Floats x = S::load(in + i, n);
-      const Floats next = Isa::fma(x, x, squares[0]);
-      squares[0] = squares[1];
-      squares[1] = next;
-    });
-    const float mean = S::sum_across(squares[0] + squares[1])[0] / static_cast<float>(count);
+    const float mean =
+        mean_of(in, count, [](Floats x, Floats sum, int64_t) { return Isa::fma(x, x, sum); });
     const float scale = 1 / __builtin_sqrtf(mean + epsilon);
     S::sweep(count, [&](int64_t i, int64_t n) {
       S::store(out + i, S::load(in + i, n) * scale * S::load(weight + i, n), n);
     });
+  }
+
+  [[gnu::flatten]] static void layer_norm(const float* in, const float* weight, const float* bias,
+                                          float epsilon, float* out, int64_t count) noexcept {
+    const float mean = mean_of(in, count, [](Floats x, Floats sum, int64_t) { return sum + x; });
+    const float variance = mean_of(in, count, [&](Floats x, Floats sum, int64_t n) {
+      x = first(n, x - mean, Floats{});
+      return Isa::fma(x, x, sum);
+    });
+    const float scale = 1 / __builtin_sqrtf(variance + epsilon);
+    S::sweep(count, [&](int64_t i, int64_t n) {
+      const Floats x = (S::load(in + i, n) - mean) * scale;
+      S::store(out + i, Isa::fma(x, S::load(weight + i, n), S::load(bias + i, n)), n);
+    });
+  }
+
+  [[gnu::flatten]] static void softmax(const float* in, float* out, int64_t count) noexcept {
+    Floats largest = S::splat(in[0]);
+    S::sweep(count, [&](int64_t i, int64_t n) {
+      largest = S::greatest(first(n, S::load(in + i, n), largest), largest);
+    });
+    largest = S::max_across(largest);
+    Floats sums{};
+    S::sweep(count, [&](int64_t i, int64_t n) {
+      const Floats power = (S::load(in + i, n) - largest) * S::log2_e;
+      const Floats weights = power < -125 ? Floats{} : S::exp2(power);
+      sums += first(n, weights, Floats{});
+      S::store(out + i, weights, n);
+    });
+    const Floats inverse = 1 / S::sum_across(sums);
+    S::sweep(count,
+             [&](int64_t i, int64_t n) { S::store(out + i, S::load(out + i, n) * inverse, n); });
   }
 
   [[gnu::flatten]] static void rope(const float* in, const float* table, float* out,
@@ -101,10 +100,28 @@ class Elementwise {
     Floats poison{};
     S::sweep(count, [&](int64_t i, int64_t n) {
       const Floats x = S::load(in + i, n);
-      largest = S::greatest(S::lane_numbers() < static_cast<int>(n) ? x : largest, largest);
+      largest = S::greatest(first(n, x, largest), largest);
       poison += x * 0;
     });
     return S::max_across(largest)[0] + S::sum_across(poison)[0];
+  }
+
+ private:
+  THINBIT_INLINE static Floats first(int64_t count, Floats values, Floats rest) {
+    return S::lane_numbers() < static_cast<int>(count) ? values : rest;
+  }
+
+  // add_to(values, sums, lanes in use) gives the new sums.
+  template <class AddTo>
+  THINBIT_INLINE static float mean_of(const float* in, int64_t count, AddTo add_to) {
+    Floats sums[2] = {};
+    S::sweep(count, [&](int64_t i, int64_t n) {
+      // Two chains take turns, to hide the latency of the addition.
+      const Floats next = add_to(S::load(in + i, n), sums[0], n);
+      sums[0] = sums[1];
+      sums[1] = next;
+    });
+    return S::sum_across(sums[0] + sums[1])[0] / static_cast<float>(count);
   }
 };
 

@@ -4,6 +4,7 @@
 // weights in registers, straight from memory; more rows unpack the strip once.
 #pragma once
 
+#include "kernels/bodies/direct.h"
 #include "kernels/bodies/epilogue.h"
 #include "kernels/bodies/factors.h"
 #include "kernels/bodies/lookup.h"
@@ -12,6 +13,7 @@
 #include "kernels/bodies/unpack.h"
 #include "kernels/bodies/unpack_planes.h"
 #include "kernels/codecs/codecs.h"
+#include "kernels/codecs/grid_codec.h"
 #include "kernels/kernels.h"
 
 namespace thinbit {
@@ -28,6 +30,10 @@ class MatmulBody {
   static void run(const Matmul& matmul, Range rows, Range channels, std::byte* scratch) noexcept {
     if (has_planes(matmul) && rows.end - rows.begin <= matmul.lookup_rows) {
       return LookupBody<Isa>::run(matmul, rows, channels, scratch);
+    }
+    if (matmul.has_byte_inputs) return DirectBody<Isa, GridCodec<Isa>>::run(matmul, rows, channels);
+    if (matmul.layout.format.encoding == Encoding::f32 && rows.end - rows.begin > Isa::tile_rows) {
+      return DirectBody<Isa, F32Codec<Isa>>::run(matmul, rows, channels);
     }
     with_codec<Isa>(matmul.layout.format, [&]<class Codec>(Codec) {
       for (int64_t channel = channels.begin; channel < channels.end; channel += strip) {
@@ -93,7 +99,7 @@ class MatmulBody {
         }
         run_rows<Unpacked>(matmul, tile, rows, channel);
       });
-    } else {
+    } else if constexpr (!std::is_same_v<Codec, F32Codec<Isa>>) {
       run_rows<Codec>(matmul, tile, rows, channel);
     }
   }

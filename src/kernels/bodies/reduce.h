@@ -1,6 +1,7 @@
 // Merges partial sums and finishes them, in blocks that suit their shape.
 #pragma once
 
+#include "kernels/bodies/elementwise.h"
 #include "kernels/bodies/epilogue.h"
 #include "kernels/bodies/pack.h"
 
@@ -14,45 +15,49 @@ class ReduceBody {
  public:
   static void run(const Partials& partials, const Finish& finish, int64_t rows) noexcept {
     if (finish.packing != nullptr) return run_and_pack(partials, finish, rows);
-    if (finish.is_gated) return run_gated(partials, finish, rows);
+    if (finish.is_gated || finish.activation > last_common || !F::is_of_floats(finish)) {
+      return run_any(partials, finish, rows);
+    }
     if (partials.count > 8 && rows * finish.columns > piece / 2 &&
         (rows == 1 || partials.row_stride == finish.columns)) {
       return run_in_pieces(partials, finish, rows);
     }
-    Elementwise<Isa>::with_activation(finish.activation, [&](auto kind) THINBIT_LAMBDA {
-      if (rows == 1) return run_wide<kind.value, true>(partials, finish, 1);
-      if (finish.columns >= wide) return run_wide<kind.value, false>(partials, finish, rows);
-      const int64_t last = (rows - 2) / together * together;
-      if (last > 0) run_rows<kind.value, together>(partials, finish, {0, last});
-      run_narrow<kind.value>(partials, finish, last, rows);
-    });
+    with_activation<static_cast<int>(last_common) + 1>(
+        finish.activation, [&](auto kind) THINBIT_LAMBDA {
+          if (rows == 1) return run_wide<kind.value, true>(partials, finish, 1);
+          if (finish.columns >= wide) return run_wide<kind.value, false>(partials, finish, rows);
+          const int64_t last = (rows - 2) / together * together;
+          if (last > 0) run_rows<kind.value, together>(partials, finish, {0, last});
+          run_narrow<kind.value>(partials, finish, last, rows);
+        });
   }
 
  private:
+  // The activations up to this have code of their own.
+  static constexpr Activation last_common = Activation::relu;
   // So many vectors at once hide the latency of an activation: of one row if it has them, and
   // otherwise of as many rows.
   static constexpr int together = 4;
   static constexpr int64_t wide = together * Isa::lanes;
   static constexpr int64_t piece = 6144;
 
-  template <Activation Kind>
-  THINBIT_INLINE static Finish ungated(Finish finish) {
-    finish.activation = Kind;
-    finish.is_gated = false;
-    return finish;
+  [[gnu::noinline]] static void run_any(const Partials& partials, const Finish& finish,
+                                        int64_t rows) {
+    F::run(finish, partials, {0, rows}, {0, 2 * finish.columns});
   }
 
   // One row has a function of its own, whose start is shorter.
   template <Activation Kind, bool IsOneRow>
   [[gnu::noinline]] static void run_wide(const Partials& partials, const Finish& given,
                                          int64_t rows) {
-    const Finish finish = ungated<Kind>(given);
+    const Finish finish = F::of_floats(given, Kind);
+    const typename F::Source source{partials};
     for (int64_t row = 0; row < (IsOneRow ? 1 : rows); ++row) {
       int64_t column = 0;
       for (; column + wide <= finish.columns; column += wide) {
-        F::template finish_block<1, together>(finish, partials, row, column, Isa::lanes);
+        F::template run_block<1, together>(finish, source, row, column, Isa::lanes);
       }
-      F::template finish_rows<1>(finish, partials, {row, row + 1}, {column, finish.columns});
+      F::template run_rows<1>(finish, source, {row, row + 1}, {column, finish.columns});
     }
   }
 
@@ -69,7 +74,16 @@ class ReduceBody {
   template <Activation Kind, int Rows>
   [[gnu::noinline]] static void run_rows(const Partials& partials, const Finish& finish,
                                          Range rows) {
-    F::template finish_rows<Rows>(ungated<Kind>(finish), partials, rows, {0, finish.columns});
+    F::template run_rows<Rows>(F::of_floats(finish, Kind), {partials}, rows, {0, finish.columns});
+  }
+
+  // For floats.
+  THINBIT_INLINE static Finish starting_at(Finish finish, int64_t row, int64_t column) {
+    for (Operand* operand : {&finish.residual, &finish.output}) {
+      if (operand->data != nullptr) operand->data = F::address(*operand, row, column);
+    }
+    if (finish.bias != nullptr) finish.bias += column;
+    return finish;
   }
 
   // The CPU fetches only a few long streams ahead, so many partials go through L1 one by one.
@@ -79,8 +93,7 @@ class ReduceBody {
     const int64_t width = S::least(finish.columns, piece);
     for (int64_t row = 0; row < rows; row += piece / width) {
       for (int64_t column = 0; column < finish.columns; column += width) {
-        Finish part = F::starting_at(finish, row, column);
-        if (part.bias != nullptr) part.bias += column;
+        Finish part = starting_at(finish, row, column);
         part.columns = S::least(width, finish.columns - column);
         const int64_t count = S::least(piece / width, rows - row);
         const float* const first = partials.sums + row * partials.row_stride + column;
@@ -93,19 +106,14 @@ class ReduceBody {
     }
   }
 
-  [[gnu::noinline]] static void run_gated(const Partials& partials, const Finish& finish,
-                                          int64_t rows) {
-    F::template finish_rows<1>(finish, partials, {0, rows}, {0, finish.columns});
-  }
-
   [[gnu::noinline]] static void run_and_pack(const Partials& given, const Finish& finish,
                                              int64_t rows) {
     alignas(64) float results[max_packed_results];
     Partials partials = given;
     for (int64_t row = 0; row < rows; ++row, partials.sums += partials.row_stride) {
-      Finish one = F::starting_at(finish, row, 0);
-      auto* const packed = reinterpret_cast<std::byte*>(one.output);
-      one.output = results;
+      Finish one = starting_at(finish, row, 0);
+      auto* const packed = static_cast<std::byte*>(one.output.data);
+      one.output.data = results;
       one.packing = nullptr;
       run(partials, one, 1);
       PackBody<Isa>::run(*finish.packing, results, packed);

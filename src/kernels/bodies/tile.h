@@ -8,6 +8,8 @@ namespace thinbit {
 
 // A stream of weights from memory is fetched this far ahead.
 inline constexpr int64_t prefetch_bytes = 8192;
+// For each block, by a codec that fetches_ahead.
+inline constexpr int64_t fetch_lines = 2;
 
 // Weights that come later. They are fetched a little with each group, beside the arithmetic.
 struct Upcoming {
@@ -110,12 +112,13 @@ class TileBody {
     return S::splat_word(rows_[row] + offset_ + ahead);
   }
 
+  template <int64_t Bytes, int Locality>
   THINBIT_INLINE void prefetch() {
     THINBIT_UNROLL
-    for (int64_t line = 0; line < Panels * Codec::block_bytes; line += chunk_bytes) {
-      __builtin_prefetch(ahead_ + line);
+    for (int64_t line = 0; line < Bytes; line += chunk_bytes) {
+      __builtin_prefetch(ahead_ + line, 0, Locality);
     }
-    ahead_ += Panels * Codec::block_bytes;
+    ahead_ += Bytes;
   }
 
   THINBIT_INLINE static void fetch_some(Upcoming& upcoming) {
@@ -166,7 +169,8 @@ class TileBody {
     const int64_t end = offset_ + depth * block_input_bytes / Codec::block_inputs;
     Sums others[chains][Rows][vectors] = {};
     do {
-      if constexpr (Streaming) prefetch();
+      if constexpr (Streaming) prefetch<Panels * Codec::block_bytes, 3>();
+      if constexpr (Codec::fetches_ahead) prefetch<fetch_lines * chunk_bytes, 2>();
       if constexpr (Codec::is_paired) {
         THINBIT_UNROLL
         for (int pair = 0; 2 * pair < Codec::paired_steps; ++pair) {
@@ -261,12 +265,14 @@ inline constexpr int tile_panels = Streaming                     ? Codec::stream
                                                                  : Isa::float_panels;
 
 // Fills tile.sums for `rows` rows, at most `Rows`, and at least `channels` channels.
-template <class Isa, class Codec, bool Streaming, int Rows = Isa::tile_rows>
+template <class Isa, class Codec, bool Streaming, int Rows = Isa::tile_rows,
+          int Panels = tile_panels<Isa, Codec, Streaming>>
 THINBIT_INLINE void multiply_tiles(Tile tile, int64_t rows, int64_t channels) {
   if constexpr (Rows > 1) {
-    if (rows < Rows) return multiply_tiles<Isa, Codec, Streaming, Rows - 1>(tile, rows, channels);
+    if (rows < Rows)
+      return multiply_tiles<Isa, Codec, Streaming, Rows - 1, Panels>(tile, rows, channels);
   }
-  constexpr int64_t panels = tile_panels<Isa, Codec, Streaming>;
+  constexpr int64_t panels = Panels;
   for (int64_t done = 0; done < channels; done += panels * panel_channels) {
     TileBody<Isa, Codec, Rows, panels, Streaming>::run(tile);
     tile.weights += panels * tile.panel_bytes;

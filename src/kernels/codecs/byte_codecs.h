@@ -19,6 +19,7 @@ struct ByteCodec {
   static constexpr int reach = traits_of(Kind).reach;
   static constexpr bool is_integer = true;
   static constexpr bool is_paired = false;
+  static constexpr bool fetches_ahead = false;
   // Wider levels would leave the inputs too little room (see half_group_norm).
   static constexpr bool has_short_sums = Isa::has_short_sums && reach < 128;
   // A signed dot product takes bytes below 128 as they are, and wider ones as plain levels.

@@ -17,6 +17,7 @@ struct Avx2 : VectorTypes<8> {
   static constexpr int lookup_rows = INT32_MAX;
   static constexpr bool has_short_sums = true;
   static constexpr bool has_masks = true;
+  static constexpr bool has_byte_masks = false;
   static constexpr bool has_pairs = false;
   static constexpr bool has_bf16_dot = false;
   static constexpr bool has_signed_weights = false;

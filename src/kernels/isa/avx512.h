@@ -18,6 +18,7 @@ struct Avx512 : VectorTypes<16> {
   static constexpr int lookup_rows = 24;
   static constexpr bool has_short_sums = false;
   static constexpr bool has_masks = true;
+  static constexpr bool has_byte_masks = true;
   static constexpr bool has_pairs = Zen;
   static constexpr bool has_bf16_dot = Bf16;
   static constexpr bool has_signed_weights = false;
@@ -32,6 +33,14 @@ struct Avx512 : VectorTypes<16> {
   }
   THINBIT_INLINE static void store_first(void* to, Floats value, int64_t count) {
     _mm512_mask_storeu_ps(to, (1U << count) - 1, value);
+  }
+
+  THINBIT_INLINE static Ints load_first_bytes(const void* from, int64_t count) {
+    return Ints(_mm512_maskz_cvtepu8_epi32(0xffff, _mm_maskz_loadu_epi8((1U << count) - 1, from)));
+  }
+  THINBIT_INLINE static void store_first_bytes(void* to, Ints values, int64_t count) {
+    _mm_mask_storeu_epi8(to, (1U << count) - 1,
+                         _mm512_maskz_cvtepi32_epi8(0xffff, __m512i(values)));
   }
 
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {

@@ -17,6 +17,7 @@ struct Neon : VectorTypes<4> {
   static constexpr int lookup_rows = 24;
   static constexpr bool has_short_sums = false;
   static constexpr bool has_masks = false;
+  static constexpr bool has_byte_masks = false;
   static constexpr bool has_pairs = false;
   static constexpr bool has_bf16_dot = false;
   static constexpr bool has_signed_weights = true;

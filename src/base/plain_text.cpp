@@ -1,4 +1,4 @@
-#include "cli/plain_text.h"
+#include "base/plain_text.h"
 
 namespace thinbit {
 

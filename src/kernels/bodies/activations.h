@@ -1,0 +1,77 @@
+// The activation functions. Each keeps a NaN.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/finish.h"
+#include "kernels/vectors.h"
+
+namespace thinbit {
+
+// Calls body with the kind as a constant, so that its loops are free of tests. The kind is below
+// End.
+template <int End = activation_count, int Index = 0, class Body>
+THINBIT_INLINE void with_activation(Activation kind, Body body) {
+  constexpr auto listed = static_cast<Activation>(Index);
+  if constexpr (Index + 1 < End) {
+    if (kind != listed) return with_activation<End, Index + 1>(kind, body);
+  }
+  body(std::integral_constant<Activation, listed>{});
+}
+
+template <class Isa>
+class Activator {
+  using S = Simd<Isa>;
+  using Floats = typename Isa::Floats;
+
+ public:
+  template <int Count>
+  THINBIT_INLINE static void run(Activation kind, Floats (&values)[Count]) {
+    with_activation(kind, [&](auto constant) THINBIT_LAMBDA {
+      THINBIT_UNROLL
+      for (Floats& x : values) x = of<constant.value>(x);
+    });
+  }
+
+  template <Activation Kind>
+  THINBIT_INLINE static Floats of(Floats x) {
+    using enum Activation;
+    if constexpr (Kind == none) return x;
+    if constexpr (Kind == relu) return S::greatest(Floats{}, x);
+    if constexpr (Kind == squared_relu) return x < 0 ? Floats{} : x * x;
+    if constexpr (Kind == relu6) return clamp(x, 0, 6);
+    if constexpr (Kind == hard_sigmoid) return clamp(S::polynomial(x, 0.5F, 1.0F / 6), 0, 1);
+    if constexpr (Kind == hard_swish) return x * of<hard_sigmoid>(x);
+    if constexpr (Kind == sigmoid) return 1 / one_plus_exp2(x * -S::log2_e);
+    if constexpr (Kind == silu) return x / one_plus_exp2(x * -S::log2_e);
+    if constexpr (Kind == gelu_tanh) {
+      // (1 + tanh(u)) / 2 = sigmoid(2 u)
+      const Floats slope =
+          S::polynomial(x * x, -1.59576912F * S::log2_e, -0.0713548163F * S::log2_e);
+      return x / one_plus_exp2(x * slope);
+    }
+    if constexpr (Kind == gelu) {
+      // The normal distribution's tail, by formula 7.1.26 of Abramowitz and Stegun.
+      const Floats size = S::least(S::splat(12), S::abs(x));
+      const Floats t = 1 / S::polynomial(size, 1, 0.231641888F);
+      const Floats tail =
+          S::polynomial(t, 0.127414796F, -0.142248368F, 0.710706871F, -0.726576014F, 0.530702715F) *
+          t * S::exp2(size * size * (-S::log2_e / 2));
+      return Isa::fma(-size, tail, of<relu>(x));
+    }
+    if constexpr (Kind == mish) {
+      // tanh(log(1 + e)) = n / (n + 2)
+      const Floats e = S::exp2(clamp(x * S::log2_e, -100, 30));
+      const Floats n = e * (e + 2);
+      return x * (n / (n + 2));
+    }
+  }
+
+ private:
+  THINBIT_INLINE static Floats clamp(Floats x, float lowest, float highest) {
+    return S::least(S::splat(highest), S::greatest(S::splat(lowest), x));
+  }
+  THINBIT_INLINE static Floats one_plus_exp2(Floats x) { return 1 + S::exp2(clamp(x, -40, 127)); }
+};
+
+}  // namespace thinbit

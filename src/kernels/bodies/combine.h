@@ -1,0 +1,76 @@
+// Arithmetic on whole matrices, element by element or down their columns.
+#pragma once
+
+#include "kernels/bodies/operands.h"
+#include "kernels/kernels.h"
+
+namespace thinbit {
+
+template <class Isa>
+class CombineBody {
+  using S = Simd<Isa>;
+  using Floats = typename Isa::Floats;
+
+ public:
+  template <int Index = 0>
+  static void run(const Combine& combine, int64_t rows) noexcept {
+    constexpr auto kind = static_cast<Operation>(Index);
+    if constexpr (Index + 1 < operation_count) {
+      if (combine.operation != kind) return run<Index + 1>(combine, rows);
+    }
+    const Combine copy = combine;
+    const int64_t middle = rows - rows % 4;
+    run_rows<kind, 4>(copy, {0, middle});
+    run_rows<kind, 1>(copy, {middle, rows});
+  }
+
+  static void sum_rows(const Operand& in, int64_t rows, int64_t columns, float* out) noexcept {
+    S::sweep(columns, [&](int64_t column, int64_t count) THINBIT_LAMBDA {
+      const Columns<Isa> from(in, column, count);
+      Floats sums[4] = {};
+      int64_t row = 0;
+      for (; row + 4 <= rows; row += 4) {
+        from.template load<4>(row, [&](int64_t r, Floats x) { sums[r] += x; });
+      }
+      for (; row < rows; ++row) sums[0] += from.load(row);
+      S::store(out + column, (sums[0] + sums[1]) + (sums[2] + sums[3]), count);
+    });
+  }
+
+ private:
+  template <Operation Kind, int Rows>
+  THINBIT_INLINE static void run_rows(const Combine& combine, Range rows) {
+    for (int64_t row = rows.begin; row < rows.end; row += Rows) {
+      S::sweep(combine.columns, [&](int64_t column, int64_t count) THINBIT_LAMBDA {
+        Floats x[Rows];
+        const auto apply = [&](int64_t r, Floats b) { x[r] = applied<Kind>(x[r], b); };
+        Columns<Isa>(combine.a, column, count).template load<Rows>(row, [&](int64_t r, Floats a) {
+          x[r] = a;
+        });
+        if (combine.has_one_column) {
+          const auto* const b = static_cast<const float*>(combine.b.data);
+          THINBIT_UNROLL
+          for (int64_t r = 0; r < Rows; ++r) apply(r, S::splat(b[(row + r) * combine.b.stride]));
+        } else if constexpr (Kind != Operation::first) {
+          Columns<Isa>(combine.b, column, count).template load<Rows>(row, apply);
+        }
+        Columns<Isa>(combine.result, column, count).template store<Rows>(row, x);
+      });
+    }
+  }
+
+  template <Operation Kind>
+  THINBIT_INLINE static Floats applied(Floats a, Floats b) {
+    using enum Operation;
+    if constexpr (Kind == first) return a;
+    if constexpr (Kind == add) return a + b;
+    if constexpr (Kind == subtract) return a - b;
+    if constexpr (Kind == multiply) return a * b;
+    if constexpr (Kind == divide) return a / b;
+    // Only a NaN is not at least minus infinity.
+    if constexpr (Kind == maximum) return a >= -__builtin_inff() ? S::greatest(a, b) : a;
+    if constexpr (Kind == minimum) return a >= -__builtin_inff() ? S::least(a, b) : a;
+  }
+};
+
+}  // namespace thinbit

@@ -1,0 +1,122 @@
+// Slides a window over each channel by itself: a depthwise convolution, or a pool.
+//
+// A vector of channels at a time, each line of the input becomes padded floats once, in a ring that
+// stays in L1. So the inner loop has no borders and no conversions.
+#pragma once
+
+#include "kernels/bodies/epilogue.h"
+#include "kernels/kernels.h"
+
+namespace thinbit {
+
+template <class Isa>
+class SlideBody {
+  using S = Simd<Isa>;
+  using Floats = typename Isa::Floats;
+  static constexpr int pixels = slide_pixels;
+
+ public:
+  static void run(const Slide& slide, Range lines, Range channels, std::byte* scratch) noexcept {
+    const SlideBody body(slide, scratch);
+    const Floats outside = S::splat(slide.weights.data == nullptr ? -__builtin_inff() : 0);
+    for (int64_t i = 0; i < body.ring_lines_ * body.width_; ++i) body.ring_[i] = outside;
+    S::sweep(channels.end - channels.begin, [&](int64_t offset, int64_t count) {
+      body.run_channels(lines, channels.begin + offset, count, outside);
+    });
+  }
+
+ private:
+  SlideBody(const Slide& slide, std::byte* scratch)
+      : slide_(slide),
+        y_(slide.window.y),
+        x_(slide.window.x),
+        outputs_((x_.outputs + pixels - 1) / pixels * pixels),
+        width_((outputs_ - 1) * x_.stride + (x_.taps - 1) * x_.dilation + 1),
+        ring_lines_((y_.taps - 1) * y_.dilation + 1),
+        weights_(reinterpret_cast<Floats*>(scratch)),
+        sums_(weights_ + y_.taps * x_.taps),
+        ring_(sums_ + outputs_) {}
+
+  [[gnu::noinline]] void run_channels(Range lines, int64_t channel, int64_t count,
+                                      Floats outside) const {
+    for (int64_t tap = 0; slide_.weights.data != nullptr && tap < y_.taps * x_.taps; ++tap) {
+      weights_[tap] = Columns<Isa>(slide_.weights, channel, count).load(tap);
+    }
+    int64_t image = lines.begin / y_.outputs;
+    int64_t top = lines.begin % y_.outputs * y_.stride;  // These count padded lines.
+    int64_t loaded = top;
+    int64_t slot = 0;  // Of the top line.
+    for (int64_t line = lines.begin; line < lines.end; ++line) {
+      for (loaded = S::greatest(loaded, top); loaded < top + ring_lines_; ++loaded) {
+        Floats* const to = ring_line(slot + loaded - top);
+        const int64_t at = loaded - y_.padding;
+        if (at < 0 || at >= y_.size) {
+          for (int64_t i = 0; i < width_; ++i) to[i] = outside;
+        } else if (count == Isa::lanes) {
+          load_line({slide_.input, channel, Isa::lanes}, image * y_.size + at, to);
+        } else {
+          load_line({slide_.input, channel, count}, image * y_.size + at, to);
+        }
+      }
+      slide_.weights.data == nullptr ? add_up<true>(slot, outside) : add_up<false>(slot, outside);
+      Finisher<Isa>::run(slide_.finish, {reinterpret_cast<float*>(sums_), Isa::lanes},
+                         {line * x_.outputs, (line + 1) * x_.outputs}, {channel, channel + count});
+      top += y_.stride;
+      slot += y_.stride;
+      while (slot >= ring_lines_) slot -= ring_lines_;
+      if (top < y_.outputs * y_.stride) continue;
+      top = loaded = 0;
+      ++image;
+    }
+  }
+
+  THINBIT_INLINE Floats* ring_line(int64_t slot) const {
+    return ring_ + (slot < ring_lines_ ? slot : slot - ring_lines_) * width_;
+  }
+
+  THINBIT_INLINE void load_line(const Columns<Isa>& columns, int64_t line, Floats* to) const {
+    const int64_t first = line * x_.size;
+    const int64_t count = S::least(x_.size, width_ - x_.padding);
+    to += x_.padding;
+    int64_t i = 0;
+    for (; i + pixels <= count; i += pixels) {
+      columns.template load<pixels>(first + i, [&](int64_t r, Floats x) { to[i + r] = x; });
+    }
+    for (; i < count; ++i) to[i] = columns.load(first + i);
+  }
+
+  template <bool IsMaximum>
+  THINBIT_INLINE void add_up(int64_t slot, Floats start) const {
+    const WindowAxis x = x_;
+    for (int64_t first = 0; first < outputs_; first += pixels) {
+      Floats sums[pixels];
+      for (Floats& sum : sums) sum = start;
+      const Floats* weights = weights_;
+      for (int64_t tap = 0; tap < y_.taps; ++tap) {
+        const Floats* from = ring_line(slot + tap * y_.dilation) + first * x.stride;
+        _Pragma("GCC unroll 1") for (int64_t left = x.taps; left > 0;
+                                     --left, from += x.dilation, ++weights) {
+          THINBIT_UNROLL
+          for (int64_t i = 0; i < pixels; ++i) {
+            const Floats input = from[i * x.stride];
+            sums[i] = IsMaximum ? S::greatest(input, sums[i]) : Isa::fma(input, *weights, sums[i]);
+          }
+        }
+      }
+      THINBIT_UNROLL
+      for (int64_t i = 0; i < pixels; ++i) sums_[first + i] = sums[i];
+    }
+  }
+
+  const Slide& slide_;
+  WindowAxis y_;
+  WindowAxis x_;
+  int64_t outputs_;  // Of a line, padded.
+  int64_t width_;    // Of a line in the ring.
+  int64_t ring_lines_;
+  Floats* weights_;
+  Floats* sums_;
+  Floats* ring_;
+};
+
+}  // namespace thinbit

@@ -1,0 +1,31 @@
+// The codec (see float_codecs.h) for int8 weights and inputs that are unsigned bytes on a Grid.
+#pragma once
+
+#include "kernels/codecs/float_codecs.h"
+
+namespace thinbit {
+
+// One sum covers all the inputs, as for floats, whose bits hold it.
+template <class Isa>
+struct GridCodec : F32Codec<Isa> {
+  using Sums = typename Isa::Floats;
+  using Words = typename Isa::Words;
+  static constexpr int block_inputs = block_codes;
+  static constexpr int inputs_per_word = 4;
+
+  THINBIT_INLINE static Words decode(const std::byte* block, int64_t vector, int step) {
+    return F32Codec<Isa>::decode(block, vector, step) ^ 128 * each_byte;
+  }
+  // What a signed dot product takes from the inputs is also missing from the zero sums.
+  THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
+    if constexpr (Isa::has_signed_weights) inputs ^= 128 * each_byte;
+    if constexpr (Isa::has_short_sums) {
+      // Two such products could overflow 16 bits, so they take turns.
+      constexpr uint32_t even = 0x00ff00ff;
+      return Sums(Isa::dot(Isa::dot(Words(sums), inputs & even, weights), inputs & ~even, weights));
+    }
+    return Sums(Isa::dot(Words(sums), inputs, weights));
+  }
+};
+
+}  // namespace thinbit
