@@ -6,9 +6,9 @@ venv=${THINBIT_VENV:-$root/.venv}
 jobs=${THINBIT_JOBS:-$(nproc)}
 
 build_packages=(ca-certificates clang-19 cmake g++ libcli11-dev libcurl4-openssl-dev libedit-dev
-  libfmt-dev libinih-dev libonnx-dev libprotobuf-dev libpcre2-dev libssl-dev libstb-dev libutf8proc-dev libxxhash-dev
-  libzip-dev ninja-build nlohmann-json3-dev pkgconf)
-test_packages=(libclang-rt-19-dev libgmock-dev libgtest-dev librapidcheck-dev
+  libfmt-dev libinih-dev libonnx-dev libpcre2-dev libprotobuf-dev libssl-dev libstb-dev
+  libutf8proc-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev pkgconf)
+test_packages=(chromium libclang-rt-19-dev libgmock-dev libgtest-dev librapidcheck-dev
   python3-venv qemu-user)
 arm64_packages=(binutils-aarch64-linux-gnu libstdc++-12-dev-arm64-cross)
 lint_packages=(clang-format-19 clang-tidy-19 git python3-venv)

@@ -114,7 +114,7 @@ void bench_graph(const ModelArguments& arguments, const std::vector<std::string>
   Report report = {{"latency_ms", latency_ms}, {"file_bytes", graph.model.file_bytes()}};
   Profile profile;
   for (const StepTime& step : profiles ? time_steps(program, arrays) : std::vector<StepTime>{}) {
-    profile[getenv("V") ? step.op + step.layer : step.op] += step.totals;
+    profile[step.op] += step.totals;
   }
   print_benchmark(report, fmt::format("latency  {:.3f} ms\n", latency_ms), load_ms,
                   profiles ? Profiles{{"run", profile}} : Profiles{}, graph.machine,

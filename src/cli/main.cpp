@@ -22,6 +22,7 @@ int run_program(int argc, char** argv) {
   app.require_subcommand(1);
   add_run_verb(app);
   add_compile_verb(app);
+  add_export_verb(app);
   add_cache_verbs(app);
   add_tokenize_verb(app);
   add_infer_verb(app);

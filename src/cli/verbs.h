@@ -9,6 +9,7 @@ void add_bench_verb(CLI::App& app);
 void add_cache_verbs(CLI::App& app);
 void add_compile_verb(CLI::App& app);
 void add_eval_verb(CLI::App& app);
+void add_export_verb(CLI::App& app);
 void add_infer_verb(CLI::App& app);
 void add_inspect_verb(CLI::App& app);
 void add_run_verb(CLI::App& app);

@@ -13,8 +13,8 @@ namespace {
 constexpr const char* nodes_name = "onnx";
 constexpr const char* plan_name = "plan";
 constexpr const char* initializer_prefix = "initializer ";
-constexpr const char* scales_prefix = "scales ";
-constexpr const char* zeros_prefix = "zeros ";
+constexpr std::array grids = {std::pair(&LayerPlan::grid, "input "),
+                              std::pair(&LayerPlan::result_grid, "result ")};
 constexpr const char* shift_prefix = "shift ";
 
 std::vector<float> floats_in(const ModelFile& file, const std::string& name) {
@@ -55,11 +55,13 @@ GraphPlan plan_in(const ModelFile& file) {
     LayerPlan& layer = plan.layers[names[i]];
     layer.format = WeightFormat::named(formats[i]);
     layer.bias_shift = floats_in(file, shift_prefix + names[i]);
-    layer.is_static = file.find(scales_prefix + names[i]).has_value();
-    if (layer.is_static) {
-      layer.grid = std::make_shared<Grid>(floats_in(file, scales_prefix + names[i]),
-                                          floats_in(file, zeros_prefix + names[i]));
+    for (const auto& [grid, prefix] : grids) {
+      const std::vector<float> scales = floats_in(file, prefix + ("scales " + names[i]));
+      if (!scales.empty())
+        layer.*grid =
+            std::make_shared<Grid>(scales, floats_in(file, prefix + ("zeros " + names[i])));
     }
+    layer.is_static = layer.grid != nullptr;
   }
   return plan;
 }
@@ -90,9 +92,11 @@ void write_graph_file(const std::filesystem::path& path, const OnnxModel& onnx,
     json["layers"].push_back(name);
     json["formats"].push_back(layer.format.name());
     if (!layer.bias_shift.empty()) add(shift_prefix + name, layer.bias_shift);
-    if (!layer.is_static) continue;
-    add(scales_prefix + name, layer.grid->scales);
-    add(zeros_prefix + name, layer.grid->zeros);
+    for (const auto& [grid, prefix] : grids) {
+      if (!(layer.*grid)) continue;
+      add(prefix + ("scales " + name), (layer.*grid)->scales);
+      add(prefix + ("zeros " + name), (layer.*grid)->zeros);
+    }
   }
   const std::string plan_text = json.dump();
   add(plan_name, plan_text);

@@ -27,7 +27,8 @@ GraphProgram::GraphProgram(const GraphSource& source, const Arrays& inputs)
   layers_ = layers_of(graph);
   source.plan.apply(graph);
   if (source.merges_layers) merge_projections(graph);
-  lower(graph);
+  // A thread that keeps its rows from layer to layer gains more here than it loses by unpacking.
+  lower(graph, [](const ProductShape&) { return Method{{}, {.part_tiles = 8}}; });
 
   std::vector<PackedTensor> others;
   for (const PackedTensor& tensor : tensors_of(graph)) {

@@ -29,6 +29,7 @@ class GraphProgram {
   Arrays run(const Arrays& inputs, const Observer& observe = {});
 
   const ImportedGraph& imported() const { return imported_; }
+  // As they were before the plan, so their nodes are gone.
   const std::vector<Layer>& layers() const { return layers_; }
   // The matrices that serve other shapes too, and where they are.
   const std::vector<PackedTensor>& matrices() const { return matrices_; }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "quantize/bias_correction.h"
+#include "engine/calibrator.h"
 
 namespace thinbit {
 namespace {
@@ -29,6 +29,7 @@ double cost_of(const Layer& layer) {
 
 // The next more exact way to compute a layer.
 LayerPlan raised(const LayerPlan& plan, const Layer& layer) {
+  if (plan.result_grid) return {.is_static = true, .rounds_result = false};
   if (layer.is_depthwise || layer.inputs <= max_group) return {};
   LayerPlan int8 = LayerPlan::of({Bits::int8}, layer);
   int8.format.encoding = Encoding::int8;
@@ -53,8 +54,7 @@ class Search {
                             bytes < max_aside_bytes;
       if (!is_aside || count == 1) seen.push_back(i);
       const Arrays inputs = samples[i];
-      const Arrays outputs =
-          run(samples, i, inputs, is_aside && count > 1 ? nullptr : &ValueStatistics::add_range);
+      const Arrays outputs = run(samples, i, inputs, !is_aside || count == 1);
       result_.has_classes = are_class_scores(outputs);
       if (result_.has_classes && margins_.size() < max_margins)
         std::ranges::copy(margins_of(outputs), std::back_inserter(margins_));
@@ -64,12 +64,11 @@ class Search {
         for (const auto& [name, array] : *arrays) bytes += std::ssize(array.bytes());
       }
     }
-    const bool has_grids =
-        std::ranges::any_of(plan_.layers, [](const auto& entry) { return entry.second.is_static; });
-    for (const int64_t i : seen) {
-      if (has_grids && request_.clipping != Clipping::min_max)
-        run(samples, i, samples[i], &ValueStatistics::add_histogram);
-      progress.update(count + i);
+    if (calibrator_.start_second_round()) {
+      for (const int64_t i : seen) {
+        run(samples, i, samples[i], true);
+        progress.update(count + i);
+      }
     }
     result_.samples = std::ssize(seen);
     result_.example = aside_.front().first;
@@ -92,46 +91,18 @@ class Search {
   }
 
  private:
-  struct Observed {
-    ValueStatistics input;
-    std::shared_ptr<const Constant> matrix;
-  };
-
-  Arrays run(const Samples& samples, int64_t index, const Arrays& inputs,
-             void (ValueStatistics::*add)(const Buffer&)) {
-    const auto observe = [&](const StepReport& step) {
-      const auto layer = Layer::at(step.node);
-      if (!layer || !step.binding.inputs[0].type.is_plain_f32() ||
-          !plan_.layers.contains(layer->name))
-        return;
-      if (add == &ValueStatistics::add_histogram && !plan_.layers.at(layer->name).is_static) return;
-      const Buffer& x = step.binding.inputs[0];
-      // A depthwise layer computes in floats, so its weights pay nothing for scales by channel.
-      const Observed fresh{{x.type.columns, layer->is_depthwise ? env("EQD", 1) : env("EQ", 0.5F)},
-                           std::static_pointer_cast<const Constant>(step.node.inputs[1]->op)};
-      (observed_.try_emplace(layer->name, fresh).first->second.input.*add)(x);
-    };
+  Arrays run(const Samples& samples, int64_t index, const Arrays& inputs, bool is_observed) {
     try {
-      return add == nullptr ? floats_.run(inputs) : floats_.run(inputs, observe);
+      if (!is_observed) return floats_.run(inputs);
+      return floats_.run(inputs, [&](const StepReport& step) { calibrator_.observe(step); });
     } catch (const Error& error) {
       fail("{}: {}", samples.name_of(index), error.what());
     }
   }
-  static float env(const char* n, float d) { return getenv(n) ? atof(getenv(n)) : d; }
 
-  // Gives a layer's plan its grid and its bias.
   void complete(const Layer& layer) {
-    if (!plan_.layers.contains(layer.name)) return;
-    LayerPlan& plan = plan_.layers[layer.name];
-    const auto found = observed_.find(layer.name);
-    require(found != observed_.end() || !plan.is_static,
-            "the model rounds the input of '{}' itself", layer.name);
-    if (found == observed_.end()) return;
-    const auto& [input, matrix] = found->second;
-    if (plan.is_static) plan.grid = std::make_shared<Grid>(input.grid(request_.clipping));
-    if (!layer.is_depthwise && (plan.is_static || plan.format.is_integer()) && env("BC", 1)) {
-      plan.bias_shift = bias_shift(*matrix, plan, input.means(), model_.machine.pool);
-    }
+    if (plan_.layers.contains(layer.name))
+      calibrator_.complete(layer, plan_.layers[layer.name], model_.machine.pool);
   }
 
   Agreement compare(const GraphPlan& plan, int64_t count) {
@@ -160,9 +131,6 @@ class Search {
     result_.expected_same_top = agreement.expected_same_top(margins_);
     const double allowed =
         std::ceil((1 - result_.target) * static_cast<double>(agreement.rows()) - 1e-9);
-    if (getenv("V"))
-      fmt::print(stderr, "expected {} changed {} cos {} err {}\n", result_.expected_same_top,
-                 agreement.changed_rows(), agreement.cosine(), agreement.error());
     return result_.is_met = result_.has_classes
                                 ? result_.expected_same_top >= result_.target &&
                                       static_cast<double>(agreement.changed_rows()) <= allowed
@@ -198,7 +166,7 @@ class Search {
   GraphPlan& plan_;
   const GraphPlan as_stored_;
   GraphRunner floats_ = model_.runner_with(as_stored_);
-  std::map<std::string, Observed> observed_;
+  Calibrator calibrator_{layers_, plan_, request_.clipping};
   std::vector<std::pair<Arrays, Arrays>> aside_;  // The inputs, and the float model's outputs.
   std::vector<float> margins_;
   Calibration result_;

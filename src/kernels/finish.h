@@ -47,9 +47,8 @@ struct Finish {
   Operand residual = {};
   Operand output = {};
   int64_t columns = 0;  // Of the output.
-  // With inputs on a grid, the sums are integers: each stands for (sum - zero sum) x scale.
+  // If set, the sums are integers, and there is a bias and no gate. One for each channel.
   const float* scales = nullptr;
-  const int32_t* zero_sums = nullptr;
   // Only for Kernels::reduce, and up to max_packed_results columns: packs each row of the output.
   const PanelLayout* packing = nullptr;
 };

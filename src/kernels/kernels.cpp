@@ -64,7 +64,7 @@ int64_t slide_scratch_bytes(const Window& window) {
   const auto span = [](const WindowAxis& axis) { return (axis.taps - 1) * axis.dilation + 1; };
   const int64_t outputs = window.x.outputs + slide_pixels;
   const int64_t ring = checked_multiply(span(window.y), outputs * window.x.stride + span(window.x));
-  return checked_multiply(window.taps() + outputs + ring, chunk_bytes);
+  return checked_multiply(window.taps() + slide_batch + outputs + ring, chunk_bytes);
 }
 
 int64_t attend_scratch_bytes(const CacheLayout& cache) {

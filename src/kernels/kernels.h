@@ -44,7 +44,9 @@ struct Slide {
   Operand weights;  // Floats, with a row for each tap. Without them it takes the maximum.
   Finish finish;
 };
+// So many pixels are summed at once, and at least so many are finished at once.
 inline constexpr int slide_pixels = 7;
+inline constexpr int64_t slide_batch = 42;
 
 enum class Operation : uint8_t { first, add, subtract, multiply, divide, maximum, minimum };
 inline constexpr int operation_count = 7;
@@ -105,6 +107,9 @@ struct Kernels {
   void (*slide)(const Slide& slide, Range lines, Range channels, std::byte* scratch) noexcept;
   void (*combine)(const Combine& combine, int64_t rows) noexcept;
   void (*sum_rows)(const Operand& in, int64_t rows, int64_t columns, float* out) noexcept;
+  // As CacheLayout::store does for the first tokens of a block, with zeros up to a whole panel.
+  void (*pack_cache)(const CacheLayout& cache, const Operand& keys, const Operand& values,
+                     int64_t tokens, std::byte* head) noexcept;
   // At most max_attend_rows query rows.
   void (*attend)(const Attend& attend, Range rows, std::byte* scratch) noexcept;
 

@@ -81,7 +81,7 @@ struct Simd {
     __builtin_memcpy(to, &value, count * 4);
   }
 
-  // A byte for each lane. Storing keeps the low eight bits.
+  // A byte for each lane. Storing takes values from 0 up, and stops them at 255.
   THINBIT_INLINE static Ints load_bytes(const void* from, int64_t count) {
     if constexpr (Isa::has_byte_masks) {
       if (count < lanes) return Isa::load_first_bytes(from, count);
@@ -92,10 +92,12 @@ struct Simd {
   }
   THINBIT_INLINE static void store_bytes(void* to, Ints values, int64_t count) {
     if constexpr (Isa::has_byte_masks) {
-      if (count < lanes) return Isa::store_first_bytes(to, values, count);
+      Isa::store_first_bytes(to, values, count);
+    } else {
+      const auto bytes =
+          __builtin_convertvector(least(values, Ints{} + 255), Vector<uint8_t, lanes>);
+      __builtin_memcpy(to, &bytes, count);
     }
-    const auto bytes = __builtin_convertvector(values, Vector<uint8_t, lanes>);
-    __builtin_memcpy(to, &bytes, Isa::has_byte_masks ? lanes : count);
   }
 
   THINBIT_INLINE static Floats splat(float value) { return value - Floats{}; }
@@ -139,6 +141,21 @@ struct Simd {
   template <int Distance, class T, int... Lane>
   THINBIT_INLINE static T swap(T x, std::integer_sequence<int, Lane...> /*lanes*/) {
     return __builtin_shufflevector(x, x, (Lane ^ Distance)...);
+  }
+
+  template <int Distance = 1, class T>
+  THINBIT_INLINE static void transpose(T (&square)[lanes]) {
+    if constexpr (Distance < lanes) {
+      const Ints is_second = (lane_numbers() & Distance) != 0;
+      THINBIT_UNROLL
+      for (int i = 0; i < lanes; ++i) {
+        if ((i & Distance) != 0) continue;
+        const T first = square[i];
+        square[i] = is_second ? swap<Distance>(square[i + Distance]) : first;
+        square[i + Distance] = is_second ? square[i + Distance] : swap<Distance>(first);
+      }
+      transpose<2 * Distance>(square);
+    }
   }
 
   // Each lane gets the result for all of them.

@@ -129,11 +129,11 @@ std::unique_ptr<Step> BatchAttention::bind(Binding binding) const {
     std::memset(blocks[0], 0, count * head_bytes);
     attend.blocks = blocks;
     const auto prepare = [&](int64_t matrix) {
-      const float* const key = keys.row(matrix, 0);
-      const float* const value = values.row(matrix, 0);
-      for (int64_t i = 0; i < keys.rows; ++i) {
-        attend.cache.store(key + i * keys.stride, value + i * values.stride, i % block_tokens,
-                           blocks[i / block_tokens]);
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t first = i * block_tokens;
+        kernels.pack_cache(attend.cache, {keys.row(matrix, first), keys.stride},
+                           {values.row(matrix, first), values.stride},
+                           std::min(block_tokens, keys.rows - first), blocks[i]);
       }
       attend.queries = queries.row(matrix, 0);
       attend.output = output.row(matrix, 0);

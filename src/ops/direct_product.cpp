@@ -95,7 +95,7 @@ class DirectStep final : public Step {
   }
 
  private:
-  // The kernel itself finds the sums of a row of zero points.
+  // The bias cancels the zero points, whose sums the kernel itself finds.
   void prepare_grid(const Grid& grid) {
     const PanelLayout& layout = matmul_.layout;
     std::ranges::transform(grid.zeros, padding_.begin(),
@@ -107,14 +107,18 @@ class DirectStep final : public Step {
       std::memcpy(&scales_[first], matmul_.weights + first / panel_channels * layout.panel_bytes,
                   chunk_bytes);
     }
-    zero_sums_.resize(channels_);
+    std::vector<int32_t> sums(channels_);
     Matmul raw = matmul_;
     raw.inputs = zeros.data();
     raw.has_byte_inputs = matmul_.has_byte_inputs = true;
-    raw.finish = {.output = {zero_sums_.data()}, .columns = channels_};
+    raw.finish = {.output = {sums.data()}, .columns = channels_};
     kernels_.matmul(raw, {0, 1}, {0, channels_}, nullptr);
     matmul_.finish.scales = scales_.data();
-    matmul_.finish.zero_sums = zero_sums_.data();
+    for (int64_t i = 0; i < channels_; ++i) {
+      const double bias = matmul_.finish.bias == nullptr ? 0 : matmul_.finish.bias[i];
+      bias_.push_back(static_cast<float>(bias - sums[i] * double{scales_[i]}));
+    }
+    matmul_.finish.bias = bias_.data();
   }
 
   // Threads share out whichever is larger, the activations or the weights.
@@ -145,7 +149,7 @@ class DirectStep final : public Step {
   Patches patches_;
   std::vector<std::byte> padding_;
   std::vector<float> scales_;
-  std::vector<int32_t> zero_sums_;
+  std::vector<float> bias_;
   // Of the rows in a task's scratch memory; 0 if it needs none.
   int64_t patch_stride_ = 0;
   int64_t packed_stride_ = 0;

@@ -72,7 +72,8 @@ Type Linear::result_type(std::span<const Type> inputs) const {
   const Type& x = inputs[0];
   const Type& weights = inputs[1];
   require(weights.is_matrix(), "needs a weight matrix");
-  const bool is_on_grid = x.grid && weights.packing == Packing{grid_format, grid_format};
+  const bool is_on_grid = x.grid && epilogue.gate == Activation::none &&
+                          weights.packing == Packing{grid_format, grid_format};
   require((x.element == Element::f32 || is_on_grid) &&
               (!x.packing || x.packing == weights.packing) &&
               x.columns * (window ? window->taps() : 1) == weights.columns &&

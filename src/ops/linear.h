@@ -11,7 +11,8 @@ using Schedules = std::array<Schedule, phase_count>;
 
 // What the weights of a Linear on bytes have. They multiply each byte less its zero point, so they
 // hold the grid's scales too. The codes past the last input have the level 0.
-inline constexpr WeightFormat grid_format{Encoding::int8, min_group, false, Scales::channel};
+inline constexpr WeightFormat grid_format{
+    .encoding = Encoding::int8, .group = min_group, .scales = Scales::channel, .is_signed = true};
 
 // Its weights are [channels, inputs]. With a window it is a convolution, whose inputs are the
 // pixels under the taps, one after the other. Where the rows are tokens, it runs only on a packed

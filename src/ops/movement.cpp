@@ -39,11 +39,20 @@ Pieces copy_lines(View view, const Buffer& from, const Buffer& to) {
         for (int64_t i = 0; i < count; ++i) std::copy_n(in + i * stride, length, out + i * length);
         continue;
       }
+      // The colours of an image.
+      if (length == 3) {
+        for (int64_t i = 0, far = step; i < count; ++i) {
+          const std::array pixel = {in[i * stride], in[i * stride + far], in[i * stride + 2 * far]};
+          std::memcpy(out + 3 * i, &pixel, sizeof pixel);
+        }
+        continue;
+      }
       // A few lines at a time use each line of the cache that they read.
       for (int64_t first = 0; first < count; first += 64) {
         const int64_t end = std::min(count, first + 64);
-        for (int64_t j = 0; j < length; ++j) {
-          for (int64_t i = first; i < end; ++i) out[i * length + j] = in[i * stride + j * step];
+        for (int64_t j = 0, width = length; j < width; ++j) {
+          const T* const column = in + j * step;
+          for (int64_t i = first; i < end; ++i) out[i * width + j] = column[i * stride];
         }
       }
     }

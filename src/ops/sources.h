@@ -43,6 +43,13 @@ inline constexpr int64_t max_layers = 4096;
 // The parts of a language model that a plan gives precisions to.
 enum class Part : uint8_t { pre, post, conv, embedding, head };
 
+// The layer of an imported graph that some channels of a matrix come from.
+struct Origin {
+  std::string layer;
+  std::string node;            // Each group of a convolution is a layer.
+  std::vector<float> factors;  // For each channel, what has been folded into its weights.
+};
+
 // What a matrix does in its model, as far as that decides its format.
 struct Role {
   Part part = Part::post;
@@ -51,8 +58,8 @@ struct Role {
   bool is_sensitive = false;
   // Its formats in the model's own files, if keeping them would keep its values.
   std::optional<Packing> stored = std::nullopt;
-  std::string name = {};  // In an imported graph: of its layer.
-  bool varies = false;    // Whether its values may change with the graph's inputs or their shapes.
+  std::vector<Origin> origins = {};  // In an imported graph: of its runs of channels.
+  bool varies = false;  // Whether its values may change with the graph's inputs or their shapes.
 };
 
 // A packed matrix, or one row of floats. It holds no data, only the way to read it. So passes can

@@ -52,9 +52,12 @@ Node* combine_linears(Graph& graph, std::span<Node* const> parts, int64_t channe
       row.reset(wanted, weights[part]->type.columns);
     }
   };
-  std::vector<Node*> inputs = {parts[0]->inputs[0],
-                               graph.make<Constant>({}, joined_label(weights, separator), type,
-                                                    read_weights, weights[0]->role)};
+  Role role = weights[0]->role;
+  for (const auto& later : std::span(weights).subspan(1))
+    std::ranges::copy(later->role.origins, std::back_inserter(role.origins));
+  std::vector<Node*> inputs = {
+      parts[0]->inputs[0],
+      graph.make<Constant>({}, joined_label(weights, separator), type, read_weights, role)};
 
   const Constants biases = constants_at(parts, 2);
   const bool has_bias = std::ranges::count(biases, nullptr) < std::ssize(biases);

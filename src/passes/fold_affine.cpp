@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ops/epilogue.h"
 #include "ops/literal.h"
 #include "ops/norms.h"
@@ -32,7 +34,10 @@ Node* scaled_matrix(Graph& graph, const Node* node, const std::vector<float>& fa
     std::vector<float>& scales = row.scales.coarse.empty() ? row.scales.fine : row.scales.coarse;
     for (float& value : row.format.is_integer() ? scales : row.values) value *= factors[channel];
   };
-  return graph.make<Constant>({}, matrix->label + " scaled", node->type, read, matrix->role);
+  Role role = matrix->role;
+  std::vector<float>& folded = role.origins.front().factors;
+  std::ranges::transform(folded, factors, folded.begin(), std::multiplies{});
+  return graph.make<Constant>({}, matrix->label + " scaled", node->type, read, role);
 }
 
 }  // namespace

@@ -11,8 +11,9 @@ namespace {
 
 constexpr int levels = 255;
 constexpr double kept_by_percentile = 0.99999;
-// Samples that come later pass a narrow channel's range, so it has this much of the widest at
-// least.
+// Later samples pass a channel's own range, and by far if it is rarely active. So it gets this much
+// more, and then as much as any channel would have lacked with only half of the samples.
+constexpr float headroom = 1.5F;
 constexpr float least_share = 1.0F / 64;
 
 double squared_error(std::span<const double> weights, int64_t kept) {
@@ -46,60 +47,83 @@ double divergence(std::span<const double> counts, int64_t kept) {
 
 }  // namespace
 
-ValueStatistics::ValueStatistics(int64_t channels, float equalization)
-    : equalization_(equalization), least_(channels), most_(channels), sums_(channels) {}
-
 void ValueStatistics::add_range(const Buffer& values) {
+  std::swap(channels_, other_half_);
   for (int64_t row = 0; row < values.type.rows.size; ++row) {
-    const float* const x = values.row(row);
-    for (size_t i = 0; i < sums_.size(); ++i) {
-      least_[i] = std::min(least_[i], x[i]);
-      most_[i] = std::max(most_[i], x[i]);
-      sums_[i] += x[i];
+    const float* x = values.row(row);
+    for (Channel& channel : channels_) {
+      const float value = *x++;
+      channel.least = std::min(channel.least, value);
+      channel.most = std::max(channel.most, value);
+      channel.sum += value;
+      channel.squares += double{value} * value;
+      channel.nonzeros += static_cast<int>(value != 0);
     }
   }
-  rows_ += values.type.rows.size;
-  require(std::isfinite(std::reduce(sums_.begin(), sums_.end())), "its input is not finite");
+  rows_ += static_cast<double>(values.type.rows.size);
+  require(std::ranges::all_of(
+              channels_, [](const Channel& channel) { return std::isfinite(channel.squares); }),
+          "a value is not finite");
 }
 
-void ValueStatistics::add_histogram(const Buffer& values) {
-  const auto [least, most] = ranges();
+void ValueStatistics::add_histogram(float equalization, const Buffer& values) {
+  const std::vector<Channel> ranges = widened(equalization);
   for (int64_t row = 0; row < values.type.rows.size; ++row) {
-    const float* const x = values.row(row);
-    for (size_t i = 0; i < sums_.size(); ++i) {
-      if (x[i] == 0) continue;
-      const float share = x[i] / (x[i] < 0 ? least[i] : most[i]);
+    const float* x = values.row(row);
+    for (const Channel& range : ranges) {
+      const float value = *x++;
+      const float share = value / (value < 0 ? range.least : range.most);
       const int bin = share >= 0 && share < 1 ? static_cast<int>(share * bins) : bins - 1;
-      counts_[bin] += 1;
-      weights_[bin] += double{most[i] - least[i]} * (most[i] - least[i]);
+      const double count = static_cast<int>(value != 0);
+      counts_[bin] += count;
+      weights_[bin] += count * (range.most - range.least) * (range.most - range.least);
     }
   }
 }
 
-std::vector<float> ValueStatistics::means() const {
-  std::vector<float> means(sums_.size());
-  std::ranges::transform(sums_, means.begin(), [&](double sum) {
-    return static_cast<float>(sum / static_cast<double>(std::max<int64_t>(rows_, 1)));
-  });
-  return means;
+std::vector<float> ValueStatistics::averages(double Channel::* total) const {
+  std::vector<float> result(channels_.size());
+  std::ranges::transform(channels_, other_half_, result.begin(),
+                         [&](const Channel& a, const Channel& b) {
+                           return static_cast<float>((a.*total + b.*total) / rows_);
+                         });
+  return result;
 }
 
-std::pair<std::vector<float>, std::vector<float>> ValueStatistics::ranges() const {
-  const float lowest = std::ranges::min(least_);
-  const float highest = std::ranges::max(most_);
-  const float widest = std::max(highest - lowest, 1e-20F);
-  std::vector<float> least = least_;
-  std::vector<float> most = most_;
-  for (size_t i = 0; i < least.size(); ++i) {
-    const float own = most[i] - least[i];
-    const float width = widest * std::pow(std::max(own / widest, least_share), equalization_);
-    // The room to spare goes to each side as far as other channels use that side.
-    const float room = widest - own;
-    const float below = room > 0 ? (least[i] - lowest) / room : 0;
-    least[i] -= std::max(width - own, 0.0F) * std::min(below, 1.0F);
-    most[i] = std::max(most[i], least[i] + width);
+std::vector<float> ValueStatistics::means() const { return averages(&Channel::sum); }
+std::vector<float> ValueStatistics::nonzero_shares() const { return averages(&Channel::nonzeros); }
+
+std::vector<float> ValueStatistics::variances() const {
+  std::vector<float> result = averages(&Channel::squares);
+  std::ranges::transform(result, means(), result.begin(), [](float square, float mean) {
+    return std::max(square - mean * mean, 0.0F);
+  });
+  return result;
+}
+
+std::vector<ValueStatistics::Channel> ValueStatistics::widened(float equalization) const {
+  std::vector<Channel> result = channels_;
+  float surprise = 0;
+  for (size_t i = 0; i < result.size(); ++i) {
+    const Channel& other = other_half_[i];
+    const float narrower = std::min(result[i].most - result[i].least, other.most - other.least);
+    result[i] = {std::min(result[i].least, other.least), std::max(result[i].most, other.most)};
+    surprise = std::max(surprise, result[i].most - result[i].least - headroom * narrower);
   }
-  return {least, most};
+  const float lowest = std::ranges::min(result, {}, &Channel::least).least;
+  const float widest = std::max(std::ranges::max(result, {}, &Channel::most).most - lowest, 1e-20F);
+  for (Channel& channel : result) {
+    const float own = channel.most - channel.least;
+    const float width =
+        std::max(widest * std::pow(std::max(own / widest, least_share), equalization),
+                 std::min(widest, headroom * own + surprise));
+    // The room to spare goes to each side as far as other channels use that side.
+    const float below =
+        widest > own ? std::min((channel.least - lowest) / (widest - own), 1.0F) : 0;
+    channel.least -= (width - own) * below;
+    channel.most = std::max(channel.most, channel.least + width);
+  }
+  return result;
 }
 
 double ValueStatistics::share_to_keep(Clipping clipping) const {
@@ -123,13 +147,14 @@ double ValueStatistics::share_to_keep(Clipping clipping) const {
   return static_cast<double>(best) / bins;
 }
 
-Grid ValueStatistics::grid(Clipping clipping) const {
+Grid ValueStatistics::grid(float equalization, Clipping clipping) const {
   const auto share = static_cast<float>(share_to_keep(clipping));
-  auto [zeros, scales] = ranges();
-  for (size_t i = 0; i < scales.size(); ++i) {
-    const float width = scales[i] - zeros[i];
-    scales[i] = width * share / levels;
-    zeros[i] = std::nearbyint(std::abs(zeros[i]) / width * levels);
+  std::vector<float> scales;
+  std::vector<float> zeros;
+  for (const Channel& range : widened(equalization)) {
+    const float width = range.most - range.least;
+    scales.push_back(width * share / levels);
+    zeros.push_back(std::nearbyint(std::abs(range.least) / width * levels));
   }
   return {scales, zeros};
 }

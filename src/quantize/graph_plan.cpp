@@ -65,7 +65,7 @@ Node* planned(Graph& graph, const Node* node, const LayerPlan* plan) {
 // users take the bytes too, so that its floats are never stored.
 void round_inputs(Graph& graph, const std::function<const LayerPlan*(const Node*)>& plan_of) {
   for (Node* x : graph.nodes()) {
-    std::shared_ptr<const Grid> grid;
+    std::shared_ptr<const Grid> grid = plan_of(x) != nullptr ? plan_of(x)->result_grid : nullptr;
     bool is_shared = true;
     const auto reads = [&](const Node* user) {
       return user->as<WeightedOp>() != nullptr && user->inputs[0] == x;
@@ -97,12 +97,20 @@ std::optional<Layer> Layer::at(const Node& node) {
   const int64_t rows = node.type.rows.size;
   const bool is_rounded = node.inputs[0]->as<Dequantize>() != nullptr;
   if (const auto* depthwise = dynamic_cast<const Depthwise*>(op)) {
-    return Layer{depthwise->label,         true, true, is_rounded, node.type.columns,
-                 depthwise->window.taps(), rows, {}};
+    return Layer{&node,
+                 depthwise->label,
+                 true,
+                 true,
+                 is_rounded,
+                 node.type.columns,
+                 depthwise->window.taps(),
+                 rows,
+                 {}};
   }
   const Constant& matrix = *node.inputs[1]->as<Constant>();
   if (matrix.role.varies) return std::nullopt;
-  return Layer{matrix.role.name,
+  return Layer{&node,
+               matrix.role.origins.front().layer,
                false,
                matrix.role.part == Part::conv,
                is_rounded,

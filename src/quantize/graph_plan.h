@@ -15,6 +15,7 @@ struct Layer {
   // Nullopt for any other node, and for one whose weights change with the inputs.
   static std::optional<Layer> at(const Node& node);
 
+  const Node* node;
   std::string name;
   bool is_depthwise;
   bool is_convolution;     // Over images of more than one pixel.
@@ -33,9 +34,11 @@ struct LayerPlan {
   // "static int8", or the format's name.
   std::string name() const;
 
-  WeightFormat format = {};  // That of a Depthwise stays f32.
-  bool is_static = false;    // Whether its input is rounded to a grid that calibration chose.
+  WeightFormat format = {};   // That of a Depthwise stays f32.
+  bool is_static = false;     // Whether its input is rounded to a grid that calibration chose.
+  bool rounds_result = true;  // If it is static, and that is worth it.
   std::shared_ptr<const Grid> grid = nullptr;
+  std::shared_ptr<const Grid> result_grid = nullptr;  // If no layer after it rounds its result.
   std::vector<float> bias_shift = {};  // Cancels the mean error of its rounded weights.
 };
 

@@ -13,7 +13,7 @@ void read_on_grid(const Constant& matrix, const Grid& grid, bool keeps_codes, in
   matrix.read_row(
       keeps_codes ? matrix.role.stored.value_or(Packing{}).front().storage() : WeightFormat{},
       channel, source);
-  row.reset(grid_format, source.inputs);
+  row.reset(grid_format.in_panels(), source.inputs);
   std::ranges::fill(row.codes, 128);
   if (keeps_codes) {
     const int reach = source.format.traits().reach;

@@ -117,14 +117,16 @@ struct Channel {
   }
   int64_t planes() const { return piece + layout.planes_offset; }
 
+  uint32_t flips() const { return format.is_signed ? 128 * each_byte : 0; }
+
   // The codes start out as zeros.
   void load_codes(const std::byte* matrix, int64_t first, std::span<uint8_t> codes) const {
     if (format.has_planes()) return plane_row().load(matrix + planes(), first, codes);
     each_plane(first, std::ssize(codes),
                [&](int64_t input, int64_t at, int64_t from, int to, uint32_t mask) {
                  auto* word = reinterpret_cast<std::byte*>(&codes[input - first]);
-                 store(word, load<uint32_t>(word) | (load<uint32_t>(matrix + at) >> from & mask)
-                                                        << to);
+                 store(word, load<uint32_t>(word) |
+                                 ((load<uint32_t>(matrix + at) ^ flips()) >> from & mask) << to);
                });
   }
 
@@ -156,8 +158,9 @@ void store_channel(const PanelLayout& layout, const WeightRow& row, int64_t chan
   const std::byte* codes = std::as_bytes(std::span(row.codes)).data();
   place.each_plane(
       0, layout.padded_inputs, [&](int64_t input, int64_t at, int64_t to, int from, uint32_t mask) {
-        store(matrix + at,
-              load<uint32_t>(matrix + at) | (load<uint32_t>(codes + input) >> from & mask) << to);
+        store(matrix + at, load<uint32_t>(matrix + at) |
+                               ((load<uint32_t>(codes + input) ^ place.flips()) >> from & mask)
+                                   << to);
       });
 }
 

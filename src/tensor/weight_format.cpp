@@ -50,7 +50,7 @@ bool WeightFormat::suits_planes() const {
 }
 
 WeightFormat WeightFormat::storage() const {
-  return {encoding, group, rotated, scales, offsets, Activations::int8, planes};
+  return {encoding, group, rotated, scales, offsets, Activations::int8, planes, is_signed};
 }
 
 WeightFormat WeightFormat::in_panels() const {
@@ -59,6 +59,7 @@ WeightFormat WeightFormat::in_panels() const {
 
 std::string WeightFormat::name() const {
   if (!is_integer()) return std::string(traits().name);
+  if (is_signed) return in_panels().name() + " signed";
   if (has_planes()) {
     return fmt::format("{} planes {}x{}x{}", in_panels().name(), planes.channels, planes.indexes,
                        planes.vector_bytes);

@@ -52,6 +52,8 @@ struct WeightFormat {
   Activations activations = Activations::int8;
   // If set, the codes lie in bit planes, for table lookup on one CPU. No model file has these.
   PlaneTiles planes = {};
+  // If set, 8-bit codes have their top bit flipped, so that they are their levels as signed bytes.
+  bool is_signed = false;
 
   const EncodingTraits& traits() const { return traits_of(encoding); }
   bool is_integer() const { return traits().reach > 0; }
@@ -73,7 +75,7 @@ struct WeightFormat {
 
   // The same format with the default activations.
   WeightFormat storage() const;
-  // The same format in panels, which gives the same results.
+  // The same format without the last two fields, which only arrange the codes.
   WeightFormat in_panels() const;
   // Such as "int4 g32 two-level minimum".
   std::string name() const;

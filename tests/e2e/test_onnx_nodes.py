@@ -1,4 +1,4 @@
-"""ONNX's own node tests. Each must pass, or be refused as unsupported. With -s it prints the counts."""
+"""ONNX's own node tests. Each must pass, or be refused as unsupported."""
 
 import re
 import warnings
@@ -17,7 +17,11 @@ def as_array(value):
 
 
 def fits_npy(value):
-    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf" and value.dtype.isbuiltin == 1
+    return (
+        isinstance(value, np.ndarray | np.generic)
+        and value.dtype.kind in "biuf"
+        and value.dtype.isbuiltin == 1
+    )
 
 
 def outcome(thinbit, case, path):
@@ -42,7 +46,9 @@ def outcome(thinbit, case, path):
         else:
             # Halves are computed as floats, and so lack the roundings of the expected values.
             slack = {"float16": 2e-3, "bfloat16": 2e-2}.get(wanted.dtype.name, 1e-6)
-            is_close = np.allclose(found, wanted.astype(found.dtype), max(case.rtol, slack), slack, equal_nan=True)
+            is_close = np.allclose(
+                found, wanted.astype(found.dtype), max(case.rtol, slack), slack, equal_nan=True
+            )
         if not is_close:
             return f"{declared.name} differs"
     return "passed"
@@ -54,10 +60,17 @@ def test_each_case_passes_or_is_refused(thinbit, tmp_path):
     outcomes = {case.name: outcome(thinbit, case, tmp_path / "model.onnx") for case in cases}
     counts = Counter(outcomes.values())
     print(f"\n{counts['passed']} passed, {counts['unsupported']} unsupported, of {len(cases)}")
-    assert {name: why for name, why in outcomes.items() if why not in ("passed", "unsupported")} == {}
+    assert {
+        name: why for name, why in outcomes.items() if why not in ("passed", "unsupported")
+    } == {}
 
     page = (ROOT / "docs" / "onnx.md").read_text()
     claimed = set(re.findall(r"\b[A-Z]\w+", page[page.index("## Ops") :].split("\n\n")[1]))
-    passed = {n.op_type for case in cases if outcomes[case.name] == "passed" for n in case.model.graph.node}
+    passed = {
+        n.op_type
+        for case in cases
+        if outcomes[case.name] == "passed"
+        for n in case.model.graph.node
+    }
     assert claimed == passed
     assert f"{counts['passed']:,} pass" in page

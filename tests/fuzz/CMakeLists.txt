@@ -1,7 +1,9 @@
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *target*.cpp)
 add_library(fuzz_targets STATIC ${sources})
 target_include_directories(fuzz_targets PUBLIC ..)
-target_link_libraries(fuzz_targets PUBLIC thinbit_engine)
+target_link_libraries(fuzz_targets PUBLIC thinbit_engine PRIVATE onnx_proto)
 target_compile_options(fuzz_targets PRIVATE -O0)
 
 add_executable(test_fuzz seeds_test.cpp)

@@ -29,6 +29,7 @@ const std::map<std::string, FuzzTarget>& targets() {
       {"gguf", gguf_target()},
       {"image", image_target()},
       {"npy", npy_target()},
+      {"onnx", onnx_target()},
       {"plan", plan_target()},
       {"safetensors", safetensors_target()},
       {"template", template_target()},

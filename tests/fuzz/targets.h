@@ -32,6 +32,7 @@ const std::map<std::string, FuzzTarget>& targets();
 FuzzTarget gguf_target();
 FuzzTarget image_target();
 FuzzTarget npy_target();
+FuzzTarget onnx_target();
 FuzzTarget plan_target();
 FuzzTarget safetensors_target();
 FuzzTarget template_target();

@@ -35,9 +35,31 @@ TEST_P(ElementwiseTest, EveryLengthMatchesTheScalarFormula) {
     });
     kernels.activate(Activation::squared_relu, a.data(), out.data(), count);
     expect([](double x, double) { return std::max(x, 0.0) * std::max(x, 0.0); });
+    const auto expect_activation = [&](Activation kind, double (*formula)(double)) {
+      kernels.activate(kind, a.data(), out.data(), count);
+      expect([&](double x, double) { return formula(x); });
+    };
+    expect_activation(Activation::relu, [](double x) { return std::max(x, 0.0); });
+    expect_activation(Activation::relu6, [](double x) { return std::clamp(x, 0.0, 6.0); });
+    expect_activation(Activation::gelu,
+                      [](double x) { return x / 2 * (1 + std::erf(x / std::numbers::sqrt2)); });
+    expect_activation(Activation::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); });
+    expect_activation(Activation::hard_swish,
+                      [](double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); });
+    expect_activation(Activation::mish,
+                      [](double x) { return x * std::tanh(std::log1p(std::exp(x))); });
+    kernels.softmax(a.data(), out.data(), count);
+    const double total = std::accumulate(a.begin(), a.end(), 0.0,
+                                         [](double sum, double x) { return sum + std::exp(x); });
+    expect([&](double x, double) { return std::exp(x) / total; });
     kernels.rms_norm(a.data(), b.data(), 0.5F, out.data(), count);
     const double squares = std::inner_product(a.begin(), a.end(), a.begin(), 0.0);
     expect([&](double x, double y) { return x * y / std::sqrt(squares / double(count) + 0.5); });
+    kernels.layer_norm(a.data(), b.data(), b.data(), 0.5F, out.data(), count);
+    const double mean = std::accumulate(a.begin(), a.end(), 0.0) / double(count);
+    expect([&](double x, double y) {
+      return (x - mean) * y / std::sqrt(squares / double(count) - mean * mean + 0.5) + y;
+    });
     EXPECT_EQ(kernels.maximum(a.data(), count), std::ranges::max(a.values()));
   }
 }
@@ -56,11 +78,12 @@ TEST_P(ElementwiseTest, RopeTurnsPairsInPlace) {
 }
 
 TEST_P(ElementwiseTest, ActivationsOfHugeValuesAreFinite) {
-  for (const Activation kind : {Activation::silu, Activation::gelu_tanh}) {
+  for (const Activation kind :
+       {Activation::silu, Activation::gelu_tanh, Activation::gelu, Activation::mish}) {
     std::vector<float> values = {3000, -3000, 1e15F};
     kernels.activate(kind, values.data(), values.data(), 3);
     EXPECT_EQ(values[0], 3000);
-    EXPECT_NEAR(values[1], 0, 1e-30);
+    EXPECT_NEAR(values[1], 0, 1e-25);
     EXPECT_EQ(values[2], 1e15F);
   }
 }

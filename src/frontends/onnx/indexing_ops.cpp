@@ -117,13 +117,16 @@ int64_t padded_source(const std::string& mode, int64_t index, int64_t size) {
 
 Tensor pad_axis(const Call& call, Tensor x, int64_t axis, int64_t before, int64_t after) {
   const int64_t size = x.shape()[axis];
-  require(std::min(before, after) >= -size && std::max(before, after) <= INT32_MAX &&
+  require(std::min(before, after) >= INT32_MIN && std::max(before, after) <= INT32_MAX &&
               before + after >= -size,
           "cannot pad {} by {} and {}", size, before, after);
   if (before < 0 || after < 0) {
-    const int64_t first = std::max<int64_t>(-before, 0);
-    return pad_axis(call, x.sliced(axis, first, size - first + std::min<int64_t>(after, 0)), axis,
-                    before + first, std::max<int64_t>(after, 0));
+    // Cropping comes first, and what it cannot take from the data comes off the other side.
+    const int64_t first = std::clamp<int64_t>(-before, 0, size);
+    const int64_t kept = size - first - std::clamp<int64_t>(-after, 0, size - first);
+    const int64_t added = size + before + after - kept;
+    return pad_axis(call, x.sliced(axis, first, kept), axis, before > 0 ? added : 0,
+                    before > 0 ? 0 : added);
   }
   if (before + after == 0) return x;
   const std::string mode = call.text("mode", "constant");

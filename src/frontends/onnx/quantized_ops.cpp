@@ -185,7 +185,7 @@ Tensor quantize_dynamically(const Call& call) {
   const Tensor least = extreme(Reduction::minimum, minimum);
   const Tensor scale =
       make.formula("Scale", DType::f32, {least, extreme(Reduction::maximum, maximum)},
-                   [](float low, float high) { return (high > low ? high - low : 1) / 255; });
+                   [](float low, float high) { return high > low ? (high - low) / 255 : 1; });
   const Tensor zero = quantize(call, make.binary(multiply, least, -1),
                                {scale, make.constant(Array(DType::u8, {}))});
   call.set(1, scale);

@@ -13,8 +13,7 @@ double source_of(const std::string& mode, double index, double size, double outp
   if (mode == "half_pixel") return centred;
   if (mode == "half_pixel_symmetric") return centred + size / 2 * (1 - outputs / (scale * size));
   if (mode == "pytorch_half_pixel") return outputs > 1 ? centred : 0;
-  if (mode == "align_corners")
-    return scale * size > 1 ? index * (size - 1) / (scale * size - 1) : 0;
+  if (mode == "align_corners") return outputs > 1 ? index * (size - 1) / (outputs - 1) : 0;
   require(mode == "asymmetric", "the coordinates {:.40} are unsupported", mode);
   return index / scale;
 }

@@ -84,7 +84,7 @@ class TensorBuilder {
   Tensor integer_binary(Operation operation, const Tensor& a, const Tensor& b);
   Node* with_columns(Node* node, int64_t columns);
   Node* weight_matrix(const Tensor& weights, Part part, bool needs_exact_inputs,
-                      const std::string& label);
+                      const std::string& node, const std::string& label);
   Tensor batch_matmul(Tensor a, Tensor b);
   Tensor zeros(DType dtype, const Shape& shape);
 

@@ -63,9 +63,9 @@ Tensor TensorBuilder::matmul(Tensor a, Tensor b, const std::string& label) {
   Shape shape = a.shape();
   shape.back() = b.shape().back();
   Node* const x = matrix(held_in(Element::f32, a), order, a.shape().back());
-  return tensor(
-      graph.make<Linear>({x, weight_matrix(b.transposed(), Part::post, !is_float(a.dtype), label)}),
-      a.dtype, shape, order);
+  return tensor(graph.make<Linear>({x, weight_matrix(b.transposed(), Part::post, !is_float(a.dtype),
+                                                     label, label)}),
+                a.dtype, shape, order);
 }
 
 Tensor TensorBuilder::convolve(const Tensor& x, const Tensor& weights, const Window& window,
@@ -103,7 +103,7 @@ Tensor TensorBuilder::convolve(const Tensor& x, const Tensor& weights, const Win
     Node* const result = graph.make<Linear>(
         {matrix((is_view ? x : pixels).sliced(1, group * depth, depth), channels_last, depth),
          weight_matrix(part, window.input_rows() > window.images ? Part::conv : Part::post, false,
-                       groups > 1 ? fmt::format("{}/{}", label, group) : label)},
+                       label, groups > 1 ? fmt::format("{}/{}", label, group) : label)},
         Epilogue{}, window.is_pointwise() ? std::nullopt : std::optional(window));
     parts.push_back(tensor(result, x.dtype, output_shape(window, width), channels_last));
   }

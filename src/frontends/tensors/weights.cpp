@@ -48,12 +48,14 @@ void recover_codes(const StoredCodes& codes, const WeightFormat& format, const f
 
 // The weights are a constant [channels, inputs...]. Nothing reads them before they are packed.
 Node* TensorBuilder::weight_matrix(const Tensor& weights, Part part, bool needs_exact_inputs,
-                                   const std::string& label) {
+                                   const std::string& node, const std::string& label) {
   const auto literal =
       std::dynamic_pointer_cast<const Literal>(held_in(Element::f32, weights).node->op);
   const View view = weights.view;
   const int64_t inputs = view.count() / view.shape[0];
-  Role role{.part = part, .name = label, .varies = literal->role.varies};
+  Role role{.part = part,
+            .origins = {{label, node, std::vector<float>(view.shape[0], 1)}},
+            .varies = literal->role.varies};
   if (auto format = literal->codes ? stored_format(*literal->codes, view, literal->type.count())
                                    : std::nullopt) {
     // bf16 holds the differences of bytes.

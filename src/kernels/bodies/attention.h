@@ -91,10 +91,21 @@ class AttentionBody {
 
     const std::byte* values = head + cache.values_offset;
     for (int64_t channel = 0; channel < cache.width; channel += channel_unit) {
-      multiply_tiles<Isa, Codec, Streaming>(
-          {values, cache.values.panel_bytes, reinterpret_cast<std::byte*>(scores), block_tokens * 4,
-           used, 0, result(row, channel), true},
-          rows, channel_unit);
+      const Tile tile{values,
+                      cache.values.panel_bytes,
+                      reinterpret_cast<std::byte*>(scores),
+                      block_tokens * 4,
+                      used,
+                      0,
+                      result(row, channel),
+                      true};
+      // Encoders often have narrow heads.
+      constexpr int half = Streaming ? Codec::streaming_panels : (Isa::float_panels + 1) / 2;
+      if (cache.width - channel <= channel_unit / 2) {
+        multiply_tiles<Isa, Codec, Streaming, Isa::tile_rows, half>(tile, rows, channel_unit / 2);
+      } else {
+        multiply_tiles<Isa, Codec, Streaming>(tile, rows, channel_unit);
+      }
       values += channel_unit / panel_channels * cache.values.panel_bytes;
     }
   }

@@ -18,10 +18,9 @@ class CombineBody {
     if constexpr (Index + 1 < operation_count) {
       if (combine.operation != kind) return run<Index + 1>(combine, rows);
     }
-    const Combine copy = combine;
-    const int64_t middle = rows - rows % 4;
-    run_rows<kind, 4>(copy, {0, middle});
-    run_rows<kind, 1>(copy, {middle, rows});
+    // A block of rows stays in L1 while each vector of columns passes over it.
+    for (int64_t first = 0; first < rows; first += 32)
+      run_rows<kind>(combine, {first, S::least(first + 32, rows)});
   }
 
   static void sum_rows(const Operand& in, int64_t rows, int64_t columns, float* out) noexcept {
@@ -38,25 +37,30 @@ class CombineBody {
   }
 
  private:
-  template <Operation Kind, int Rows>
-  THINBIT_INLINE static void run_rows(const Combine& combine, Range rows) {
-    for (int64_t row = rows.begin; row < rows.end; row += Rows) {
-      S::sweep(combine.columns, [&](int64_t column, int64_t count) THINBIT_LAMBDA {
+  template <Operation Kind>
+  THINBIT_INLINE static void run_rows(const Combine combine, Range rows) {
+    S::sweep(combine.columns, [&](int64_t column, int64_t count) THINBIT_LAMBDA {
+      const Columns<Isa> a(combine.a, column, count);
+      const Columns<Isa> b(combine.b, column, count);
+      const Columns<Isa> result(combine.result, column, count);
+      const auto run = [&]<int Rows>(int64_t row) THINBIT_LAMBDA {
         Floats x[Rows];
-        const auto apply = [&](int64_t r, Floats b) { x[r] = applied<Kind>(x[r], b); };
-        Columns<Isa>(combine.a, column, count).template load<Rows>(row, [&](int64_t r, Floats a) {
-          x[r] = a;
-        });
+        const auto apply = [&](int64_t r, Floats second) { x[r] = applied<Kind>(x[r], second); };
+        a.template load<Rows>(row, [&](int64_t r, Floats first) { x[r] = first; });
         if (combine.has_one_column) {
-          const auto* const b = static_cast<const float*>(combine.b.data);
+          const auto* const numbers = static_cast<const float*>(combine.b.data);
           THINBIT_UNROLL
-          for (int64_t r = 0; r < Rows; ++r) apply(r, S::splat(b[(row + r) * combine.b.stride]));
+          for (int64_t r = 0; r < Rows; ++r)
+            apply(r, S::splat(numbers[(row + r) * combine.b.stride]));
         } else if constexpr (Kind != Operation::first) {
-          Columns<Isa>(combine.b, column, count).template load<Rows>(row, apply);
+          b.template load<Rows>(row, apply);
         }
-        Columns<Isa>(combine.result, column, count).template store<Rows>(row, x);
-      });
-    }
+        result.template store<Rows>(row, x);
+      };
+      int64_t row = rows.begin;
+      for (; row + 4 <= rows.end; row += 4) run.template operator()<4>(row);
+      for (; row < rows.end; ++row) run.template operator()<1>(row);
+    });
   }
 
   template <Operation Kind>

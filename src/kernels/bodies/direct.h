@@ -15,13 +15,13 @@ class DirectBody {
   struct Codec : Plain {
     static constexpr bool fetches_ahead = true;
   };
+  static constexpr int64_t block_rows = 5 * Isa::tile_rows;
 
  public:
   static void run(const Matmul& matmul, Range rows, Range channels) {
     const PanelLayout& layout = matmul.layout;
-    const int64_t tiles = (rows.end - rows.begin + Isa::tile_rows - 1) / Isa::tile_rows;
     const int64_t depth = matmul.depth.end - matmul.depth.begin;
-    alignas(64) float sums[Isa::tile_rows * sum_stride];
+    alignas(64) float sums[block_rows * sum_stride];
     for (int64_t channel = channels.begin; channel < channels.end; channel += channel_unit) {
       const Range strip_channels{channel, S::least(channel + channel_unit, channels.end)};
       const int64_t panels = (strip_channels.end - channel + panel_channels - 1) / panel_channels;
@@ -37,14 +37,19 @@ class DirectBody {
       // The first tiles fetch the next strip between them.
       const int64_t fetched = depth / Codec::block_inputs * fetch_lines * chunk_bytes;
       const int64_t strip_bytes = channel_unit / panel_channels * layout.panel_bytes;
-      for (int64_t i = 0; i < tiles; ++i) {
-        const int64_t row = rows.begin + i * Isa::tile_rows;
-        const Range part{row, S::least(row + Isa::tile_rows, rows.end)};
-        tile.lead = strip_bytes + S::least(i * fetched, strip_bytes - fetched);
-        multiply(tile, part.end - part.begin, panels);
-        Finisher<Isa>::run(matmul.finish, {sums, sum_stride}, part,
+      tile.lead = strip_bytes;
+      for (int64_t first = rows.begin; first < rows.end; first += block_rows) {
+        const Range block{first, S::least(first + block_rows, rows.end)};
+        for (int64_t row = first; row < block.end; row += Isa::tile_rows) {
+          const Range part{row, S::least(row + Isa::tile_rows, rows.end)};
+          Finisher<Isa>::template prefetch_strip<channel_unit>(matmul.finish, part, channel);
+          tile.sums = sums + (row - first) * sum_stride;
+          multiply(tile, part.end - part.begin, panels);
+          tile.inputs += Isa::tile_rows * tile.input_stride;
+          tile.lead = S::least(tile.lead + fetched, 2 * strip_bytes - fetched);
+        }
+        Finisher<Isa>::run(matmul.finish, {sums, sum_stride}, block,
                            {channel, channel + panels * panel_channels});
-        tile.inputs += Isa::tile_rows * tile.input_stride;
       }
     }
   }

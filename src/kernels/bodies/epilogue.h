@@ -18,13 +18,19 @@ class Finisher {
   template <int64_t Strip>
   THINBIT_INLINE static void prefetch_strip(const Finish& finish, Range rows, int64_t channel) {
     const Range columns = columns_of(finish, {channel, channel + Strip});
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      for (int64_t column = columns.begin; column < columns.end; column += panel_channels) {
-        __builtin_prefetch(address(finish.output, row, column), 1);
-        if (finish.residual.data != nullptr)
-          __builtin_prefetch(address(finish.residual, row, column));
+    const auto fetch = [&]<int IsWritten>(const Operand& operand) THINBIT_LAMBDA {
+      const int64_t bytes = operand.scales == nullptr ? 4 : 1;
+      const std::byte* at = address(operand, rows.begin, columns.begin);
+      _Pragma("GCC unroll 1") for (int64_t left = rows.end - rows.begin; left > 0;
+                                   --left, at += operand.stride * bytes) {
+        __builtin_prefetch(at, IsWritten);
+        if (bytes == 1) continue;
+        for (int64_t i = panel_channels; i < columns.end - columns.begin; i += panel_channels)
+          __builtin_prefetch(at + 4 * i, IsWritten);
       }
-    }
+    };
+    fetch.template operator()<1>(finish.output);
+    if (finish.residual.data != nullptr) fetch.template operator()<0>(finish.residual);
   }
 
   // For the sums of a tile, which start at its first row and channel.
@@ -56,14 +62,19 @@ class Finisher {
     run(given, {sums, stride}, rows, {channel, channel + Strip});
   }
 
-  // For any case. The sums start at the first row and channel.
-  [[gnu::noinline]] static void run(const Finish& finish, const Partials& partials, Range rows,
+  // For any case, and best for a few dozen rows. The sums start at the first row and channel.
+  [[gnu::noinline]] static void run(const Finish& given, const Partials& partials, Range rows,
                                     Range channels) {
+    const Finish finish = given;
     const Source source{partials, rows.begin, channels.begin};
     const Range columns = columns_of(finish, channels);
-    const int64_t middle = rows.end - (rows.end - rows.begin) % Isa::tile_rows;
-    run_rows<Isa::tile_rows>(finish, source, {rows.begin, middle}, columns);
-    run_rows<1>(finish, source, {middle, rows.end}, columns);
+    S::sweep(columns.end - columns.begin, [&](int64_t offset, int64_t count) THINBIT_LAMBDA {
+      const Lanes lanes[1] = {{finish, columns.begin + offset, count}};
+      int64_t row = rows.begin;
+      for (; row + Isa::tile_rows <= rows.end; row += Isa::tile_rows)
+        run_lanes<Isa::tile_rows>(finish, source, row, lanes);
+      for (; row < rows.end; ++row) run_lanes<1>(finish, source, row, lanes);
+    });
   }
 
   // Where the partials' first sum belongs.
@@ -105,70 +116,101 @@ class Finisher {
   template <int Rows, int Vectors>
   THINBIT_INLINE static void run_block(const Finish& finish, const Source& source, int64_t row,
                                        int64_t column, int64_t count) {
-    const int64_t channel = finish.is_gated ? column + (column & -panel_channels) : column;
-    Floats results[Vectors * Rows];
-    const auto add_residual = [&]() THINBIT_LAMBDA {
-      if (finish.residual.data == nullptr) return;
-      THINBIT_UNROLL
-      for (int64_t v = 0; v < Vectors; ++v) {
-        Columns<Isa>(finish.residual, column + v * Isa::lanes, count)
-            .template load<Rows>(row, [&](int64_t r, Floats x) { results[v * Rows + r] += x; });
-      }
-    };
-    add_up<Rows, Vectors>(finish, source, row, channel, count, results);
-    if (finish.activates_last) add_residual();
-    Activator<Isa>::run(finish.activation, results);
-    if (finish.is_gated) {
-      Floats factors[Vectors * Rows];
-      add_up<Rows, Vectors>(finish, source, row, channel + panel_channels, count, factors);
-      THINBIT_UNROLL
-      for (int i = 0; i < Vectors * Rows; ++i) results[i] *= factors[i];
-    }
-    if (!finish.activates_last) add_residual();
+    Lanes lanes[Vectors];
     THINBIT_UNROLL
-    for (int64_t v = 0; v < Vectors; ++v) {
-      Columns<Isa>(finish.output, column + v * Isa::lanes, count)
-          .template store<Rows>(row, results + v * Rows);
-    }
+    for (int64_t v = 0; v < Vectors; ++v) lanes[v] = {finish, column + v * Isa::lanes, count};
+    run_lanes<Rows>(finish, source, row, lanes);
   }
 
  private:
+  // What a vector of columns needs in every row.
+  struct Lanes {
+    Lanes() = default;
+    THINBIT_INLINE Lanes(const Finish& finish, int64_t column, int64_t lane_count)
+        : channel(finish.is_gated ? column + (column & -panel_channels) : column),
+          count(lane_count),
+          residual(finish.residual, column, count),
+          output(finish.output, column, count) {
+      if (finish.scales != nullptr) scales = S::load(finish.scales + channel, count);
+      if (finish.bias != nullptr) bias = S::load(finish.bias + channel, count);
+    }
+
+    int64_t channel = 0;
+    int64_t count = 0;
+    Columns<Isa> residual;
+    Columns<Isa> output;
+    Floats scales{};
+    Floats bias{};
+  };
+
   THINBIT_INLINE static Range columns_of(const Finish& finish, Range channels) {
     const int shift = finish.is_gated ? 1 : 0;
     return {channels.begin >> shift, S::least(channels.end >> shift, finish.columns)};
   }
 
+  template <int Count, class Body>
+  THINBIT_INLINE static void each(Body body) {
+    THINBIT_UNROLL
+    for (int64_t i = 0; i < Count; ++i) body(i);
+  }
+
   template <int Rows, int Vectors>
-  THINBIT_INLINE static void add_up(const Finish& finish, const Source& source, int64_t row,
-                                    int64_t channel, int64_t count, Floats* sums) {
-    // Calls body(sum, row, first lane).
-    const auto each = [&](auto body) THINBIT_LAMBDA {
-      THINBIT_UNROLL
-      for (int64_t i = 0; i < int64_t{Rows} * Vectors; ++i)
-        body(sums[i], i % Rows, i / Rows * Isa::lanes);
+  THINBIT_INLINE static void run_lanes(const Finish& finish, const Source& source, int64_t row,
+                                       const Lanes (&lanes)[Vectors]) {
+    constexpr int size = Vectors * Rows;
+    Floats results[size];
+    const auto add_residual = [&]() THINBIT_LAMBDA {
+      if (finish.residual.data == nullptr) return;
+      each<Vectors>([&](int64_t v) THINBIT_LAMBDA {
+        lanes[v].residual.template load<Rows>(
+            row, [&](int64_t r, Floats x) { results[v * Rows + r] += x; });
+      });
     };
-    const auto [first, stride, partials, partial_stride] = source.partials;
-    const float* partial = first + (row - source.row) * stride + (channel - source.channel);
-    const int64_t step = stride;
-    each(
-        [&](Floats& sum, int64_t r, int64_t at) { sum = S::load(partial + r * step + at, count); });
-    _Pragma("GCC unroll 1") for (int64_t left = partials; left > 1; --left) {
-      partial += partial_stride;
-      each([&](Floats& sum, int64_t r, int64_t at) {
-        sum += S::load(partial + r * step + at, count);
-      });
-    }
+    add_up<Rows>(source, row, lanes[0].channel, lanes[0].count, results);
     if (finish.scales != nullptr) {
-      each([&](Floats& sum, int64_t, int64_t at) {
-        sum = S::to_floats(Ints(sum) -
-                           S::template load<Ints>(finish.zero_sums + channel + at, count)) *
-              S::load(finish.scales + channel + at, count);
+      each<size>([&](int64_t i) {
+        results[i] =
+            Isa::fma(S::to_floats(Ints(results[i])), lanes[i / Rows].scales, lanes[i / Rows].bias);
       });
+    } else if (finish.bias != nullptr) {
+      each<size>([&](int64_t i) { results[i] += lanes[i / Rows].bias; });
     }
-    if (finish.bias != nullptr) {
-      each([&](Floats& sum, int64_t, int64_t at) {
-        sum += S::load(finish.bias + channel + at, count);
-      });
+    if (finish.activates_last) add_residual();
+    Activator<Isa>::run(finish.activation, results);
+    if constexpr (Vectors == 1) {
+      if (finish.is_gated) gate(finish, source, row, lanes[0], results);
+    }
+    if (!finish.activates_last) add_residual();
+    each<Vectors>([&](int64_t v) THINBIT_LAMBDA {
+      lanes[v].output.template store<Rows>(row, results + v * Rows);
+    });
+  }
+
+  template <int Rows>
+  THINBIT_INLINE static void gate(const Finish& finish, const Source& source, int64_t row,
+                                  const Lanes& lanes, Floats (&results)[Rows]) {
+    const int64_t channel = lanes.channel + panel_channels;
+    Floats factors[Rows];
+    add_up<Rows>(source, row, channel, lanes.count, factors);
+    if (finish.bias != nullptr)
+      each<Rows>([&](int64_t i) { factors[i] += S::load(finish.bias + channel, lanes.count); });
+    each<Rows>([&](int64_t i) { results[i] *= factors[i]; });
+  }
+
+  template <int Rows, int Size>
+  THINBIT_INLINE static void add_up(const Source& source, int64_t row, int64_t channel,
+                                    int64_t count, Floats (&sums)[Size]) {
+    const Partials& partials = source.partials;
+    const float* partial =
+        partials.sums + (row - source.row) * partials.row_stride + (channel - source.channel);
+    const auto load = [&](int64_t i) THINBIT_LAMBDA {
+      return S::load(partial + i % Rows * partials.row_stride + i / Rows * Isa::lanes, count);
+    };
+    asm("" : "+r"(partial));
+    each<Size>([&](int64_t i) THINBIT_LAMBDA { sums[i] = load(i); });
+    _Pragma("GCC unroll 1") for (int64_t left = partials.count; left > 1; --left) {
+      partial += partials.stride;
+      each<Size>([&](int64_t i) THINBIT_LAMBDA { sums[i] += load(i); });
     }
   }
 };

@@ -11,27 +11,32 @@ template <class Isa>
 class Columns {
   using S = Simd<Isa>;
   using Floats = typename Isa::Floats;
+  using Ints = typename Isa::Ints;
 
  public:
+  Columns() = default;
   THINBIT_INLINE Columns(const Operand& operand, int64_t column, int64_t count)
-      : operand_(operand), column_(column), count_(count) {}
+      : data_(operand.data),
+        stride_(operand.stride),
+        column_(column),
+        count_(count),
+        has_grid_(operand.scales != nullptr) {
+    if (!has_grid_) return;
+    scales_ = S::load(operand.scales + column, count);
+    zeros_ = S::load(operand.zeros + column, count);
+    inverses_ = S::load(operand.inverses + column, count);
+  }
 
   // Calls take(i, values) for the rows from `row` on.
   template <int Rows, class Take>
   THINBIT_INLINE void load(int64_t row, Take take) const {
-    const int64_t stride = operand_.stride;
-    if (operand_.scales == nullptr) {
-      const float* const first = at<float>(row);
-      THINBIT_UNROLL
-      for (int64_t i = 0; i < Rows; ++i) take(i, S::load(first + i * stride, count_));
-      return;
-    }
-    const uint8_t* const first = at<uint8_t>(row);
-    const Floats scales = S::load(operand_.scales + column_, count_);
-    const Floats zeros = S::load(operand_.zeros + column_, count_);
-    THINBIT_UNROLL
-    for (int64_t i = 0; i < Rows; ++i) {
-      take(i, (S::to_floats(S::load_bytes(first + i * stride, count_)) - zeros) * scales);
+    if (has_grid_) {
+      each<Rows, uint8_t>(row, [&](int64_t i, const uint8_t* at) THINBIT_LAMBDA {
+        take(i, (S::to_floats(S::load_bytes(at, count_)) - zeros_) * scales_);
+      });
+    } else {
+      each<Rows, float>(
+          row, [&](int64_t i, const float* at) THINBIT_LAMBDA { take(i, S::load(at, count_)); });
     }
   }
   THINBIT_INLINE Floats load(int64_t row) const {
@@ -43,35 +48,38 @@ class Columns {
   // A NaN becomes the byte 0.
   template <int Rows>
   THINBIT_INLINE void store(int64_t row, const Floats* values) const {
-    const int64_t stride = operand_.stride;
-    if (operand_.scales == nullptr) {
-      float* const first = at<float>(row);
-      THINBIT_UNROLL
-      for (int64_t i = 0; i < Rows; ++i) S::store(first + i * stride, values[i], count_);
-      return;
+    if (!has_grid_) {
+      return each<Rows, float>(
+          row, [&](int64_t i, float* at) THINBIT_LAMBDA { S::store(at, values[i], count_); });
     }
-    uint8_t* const first = at<uint8_t>(row);
-    const Floats inverses = S::load(operand_.inverses + column_, count_);
     // The zero point comes after the rounding, as in ONNX, so it cannot change which tie is even.
-    const auto zeros = S::integer_in(S::load(operand_.zeros + column_, count_) + S::rounder);
-    const Floats lowest = S::rounder - S::to_floats(zeros);
-    THINBIT_UNROLL
-    for (int64_t i = 0; i < Rows; ++i) {
-      const Floats shifted = Isa::fma(values[i], inverses, S::splat(S::rounder));
-      const Floats clamped = S::least(S::greatest(shifted, lowest), lowest + 255);
-      S::store_bytes(first + i * stride, typename Isa::Ints(clamped) + zeros, count_);
-    }
+    const Floats lowest = S::rounder - zeros_;
+    each<Rows, uint8_t>(row, [&](int64_t i, uint8_t* at) THINBIT_LAMBDA {
+      const Floats shifted = Isa::fma(values[i], inverses_, S::splat(S::rounder));
+      S::store_bytes(at, Ints(S::greatest(shifted, lowest)) - Ints(lowest), count_);
+    });
   }
 
  private:
-  template <class T>
-  THINBIT_INLINE T* at(int64_t row) const {
-    return static_cast<T*>(operand_.data) + row * operand_.stride + column_;
+  template <int Rows, class T, class Body>
+  THINBIT_INLINE void each(int64_t row, Body body) const {
+    T* at = static_cast<T*>(data_) + row * stride_ + column_;
+    THINBIT_UNROLL
+    for (int64_t i = 0; i < Rows; ++i, at += stride_) {
+      // Hidden from the compiler, which would keep a pointer for each row, in memory.
+      asm("" : "+r"(at));
+      body(i, at);
+    }
   }
 
-  const Operand& operand_;
-  int64_t column_;
-  int64_t count_;
+  void* data_ = nullptr;
+  int64_t stride_ = 0;
+  int64_t column_ = 0;
+  int64_t count_ = 0;
+  bool has_grid_ = false;
+  Floats scales_{};
+  Floats zeros_{};
+  Floats inverses_{};
 };
 
 }  // namespace thinbit

@@ -43,7 +43,10 @@ class ReduceBody {
 
   [[gnu::noinline]] static void run_any(const Partials& partials, const Finish& finish,
                                         int64_t rows) {
-    F::run(finish, partials, {0, rows}, {0, 2 * finish.columns});
+    Partials block = partials;
+    for (int64_t first = 0; first < rows; first += 30, block.sums += 30 * block.row_stride) {
+      F::run(finish, block, {first, S::least(first + 30, rows)}, {0, 2 * finish.columns});
+    }
   }
 
   // One row has a function of its own, whose start is shorter.

@@ -20,13 +20,14 @@ class SlideBody {
     const SlideBody body(slide, scratch);
     const Floats outside = S::splat(slide.weights.data == nullptr ? -__builtin_inff() : 0);
     for (int64_t i = 0; i < body.ring_lines_ * body.width_; ++i) body.ring_[i] = outside;
-    S::sweep(channels.end - channels.begin, [&](int64_t offset, int64_t count) {
-      body.run_channels(lines, channels.begin + offset, count, outside);
-    });
+    for (int64_t channel = channels.begin; channel < channels.end; channel += Isa::lanes) {
+      body.run_channels(lines, channel, S::least(int64_t{Isa::lanes}, channels.end - channel),
+                        outside);
+    }
   }
 
  private:
-  SlideBody(const Slide& slide, std::byte* scratch)
+  THINBIT_INLINE SlideBody(const Slide& slide, std::byte* scratch)
       : slide_(slide),
         y_(slide.window.y),
         x_(slide.window.x),
@@ -35,16 +36,17 @@ class SlideBody {
         ring_lines_((y_.taps - 1) * y_.dilation + 1),
         weights_(reinterpret_cast<Floats*>(scratch)),
         sums_(weights_ + y_.taps * x_.taps),
-        ring_(sums_ + outputs_) {}
+        ring_(sums_ + slide_batch + outputs_) {}
 
-  [[gnu::noinline]] void run_channels(Range lines, int64_t channel, int64_t count,
-                                      Floats outside) const {
+  THINBIT_INLINE void run_channels(Range lines, int64_t channel, int64_t count,
+                                   Floats outside) const {
     for (int64_t tap = 0; slide_.weights.data != nullptr && tap < y_.taps * x_.taps; ++tap) {
       weights_[tap] = Columns<Isa>(slide_.weights, channel, count).load(tap);
     }
     int64_t image = lines.begin / y_.outputs;
     int64_t top = lines.begin % y_.outputs * y_.stride;  // These count padded lines.
     int64_t loaded = top;
+    int64_t unfinished = lines.begin;
     int64_t slot = 0;  // Of the top line.
     for (int64_t line = lines.begin; line < lines.end; ++line) {
       for (loaded = S::greatest(loaded, top); loaded < top + ring_lines_; ++loaded) {
@@ -58,9 +60,22 @@ class SlideBody {
           load_line({slide_.input, channel, count}, image * y_.size + at, to);
         }
       }
-      slide_.weights.data == nullptr ? add_up<true>(slot, outside) : add_up<false>(slot, outside);
-      Finisher<Isa>::run(slide_.finish, {reinterpret_cast<float*>(sums_), Isa::lanes},
-                         {line * x_.outputs, (line + 1) * x_.outputs}, {channel, channel + count});
+      Floats* const sums = sums_ + (line - unfinished) * x_.outputs;
+      if (slide_.weights.data == nullptr) {
+        add_up<true>(slot, outside, x_.stride, sums);
+      } else if (x_.stride > 2) {
+        add_up<false>(slot, outside, x_.stride, sums);
+      } else {
+        // With a constant stride, one pointer serves all the pixels.
+        x_.stride == 1 ? add_up<false>(slot, outside, 1, sums)
+                       : add_up<false>(slot, outside, 2, sums);
+      }
+      if (line + 1 == lines.end || (line + 1 - unfinished) * x_.outputs >= slide_batch) {
+        Finisher<Isa>::run(slide_.finish, {reinterpret_cast<float*>(sums_), Isa::lanes},
+                           {unfinished * x_.outputs, (line + 1) * x_.outputs},
+                           {channel, channel + count});
+        unfinished = line + 1;
+      }
       top += y_.stride;
       slot += y_.stride;
       while (slot >= ring_lines_) slot -= ring_lines_;
@@ -74,7 +89,7 @@ class SlideBody {
     return ring_ + (slot < ring_lines_ ? slot : slot - ring_lines_) * width_;
   }
 
-  THINBIT_INLINE void load_line(const Columns<Isa>& columns, int64_t line, Floats* to) const {
+  THINBIT_INLINE void load_line(const Columns<Isa> columns, int64_t line, Floats* to) const {
     const int64_t first = line * x_.size;
     const int64_t count = S::least(x_.size, width_ - x_.padding);
     to += x_.padding;
@@ -86,25 +101,25 @@ class SlideBody {
   }
 
   template <bool IsMaximum>
-  THINBIT_INLINE void add_up(int64_t slot, Floats start) const {
+  THINBIT_INLINE void add_up(int64_t slot, Floats start, int64_t stride, Floats* results) const {
     const WindowAxis x = x_;
     for (int64_t first = 0; first < outputs_; first += pixels) {
       Floats sums[pixels];
       for (Floats& sum : sums) sum = start;
       const Floats* weights = weights_;
       for (int64_t tap = 0; tap < y_.taps; ++tap) {
-        const Floats* from = ring_line(slot + tap * y_.dilation) + first * x.stride;
+        const Floats* from = ring_line(slot + tap * y_.dilation) + first * stride;
         _Pragma("GCC unroll 1") for (int64_t left = x.taps; left > 0;
                                      --left, from += x.dilation, ++weights) {
           THINBIT_UNROLL
           for (int64_t i = 0; i < pixels; ++i) {
-            const Floats input = from[i * x.stride];
+            const Floats input = from[i * stride];
             sums[i] = IsMaximum ? S::greatest(input, sums[i]) : Isa::fma(input, *weights, sums[i]);
           }
         }
       }
       THINBIT_UNROLL
-      for (int64_t i = 0; i < pixels; ++i) sums_[first + i] = sums[i];
+      for (int64_t i = 0; i < pixels; ++i) results[first + i] = sums[i];
     }
   }
 

@@ -7,6 +7,7 @@
 #include "kernels/bodies/gather.h"
 #include "kernels/bodies/matmul.h"
 #include "kernels/bodies/pack.h"
+#include "kernels/bodies/pack_cache.h"
 #include "kernels/bodies/probes.h"
 #include "kernels/bodies/reduce.h"
 #include "kernels/bodies/slide.h"
@@ -29,6 +30,7 @@ consteval Kernels kernel_table() {
       .slide = SlideBody<Isa>::run,
       .combine = CombineBody<Isa>::template run<>,
       .sum_rows = CombineBody<Isa>::sum_rows,
+      .pack_cache = CachePacker<Isa>::run,
       .attend = attend_body<Isa>,
       .add = Elementwise<Isa>::add,
       .multiply = Elementwise<Isa>::multiply,

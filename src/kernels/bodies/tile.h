@@ -267,12 +267,15 @@ inline constexpr int tile_panels = Streaming                     ? Codec::stream
 // Fills tile.sums for `rows` rows, at most `Rows`, and at least `channels` channels.
 template <class Isa, class Codec, bool Streaming, int Rows = Isa::tile_rows,
           int Panels = tile_panels<Isa, Codec, Streaming>>
-THINBIT_INLINE void multiply_tiles(Tile tile, int64_t rows, int64_t channels) {
+THINBIT_INLINE void multiply_tiles(const Tile& given, int64_t rows, int64_t channels) {
   if constexpr (Rows > 1) {
     if (rows < Rows)
-      return multiply_tiles<Isa, Codec, Streaming, Rows - 1, Panels>(tile, rows, channels);
+      return multiply_tiles<Isa, Codec, Streaming, Rows - 1, Panels>(given, rows, channels);
   }
   constexpr int64_t panels = Panels;
+  if (channels <= panels * panel_channels)
+    return TileBody<Isa, Codec, Rows, panels, Streaming>::run(given);
+  Tile tile = given;
   for (int64_t done = 0; done < channels; done += panels * panel_channels) {
     TileBody<Isa, Codec, Rows, panels, Streaming>::run(tile);
     tile.weights += panels * tile.panel_bytes;

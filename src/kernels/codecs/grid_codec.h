@@ -1,4 +1,5 @@
-// The codec (see float_codecs.h) for int8 weights and inputs that are unsigned bytes on a Grid.
+// The codec (see float_codecs.h) for weights that are signed bytes, and inputs that are unsigned
+// bytes on a Grid.
 #pragma once
 
 #include "kernels/codecs/float_codecs.h"
@@ -13,10 +14,8 @@ struct GridCodec : F32Codec<Isa> {
   static constexpr int block_inputs = block_codes;
   static constexpr int inputs_per_word = 4;
 
-  THINBIT_INLINE static Words decode(const std::byte* block, int64_t vector, int step) {
-    return F32Codec<Isa>::decode(block, vector, step) ^ 128 * each_byte;
-  }
-  // What a signed dot product takes from the inputs is also missing from the zero sums.
+  // What a signed dot product takes from the inputs is also missing from the sums of the zero
+  // points.
   THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
     if constexpr (Isa::has_signed_weights) inputs ^= 128 * each_byte;
     if constexpr (Isa::has_short_sums) {

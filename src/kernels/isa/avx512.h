@@ -40,7 +40,7 @@ struct Avx512 : VectorTypes<16> {
   }
   THINBIT_INLINE static void store_first_bytes(void* to, Ints values, int64_t count) {
     _mm_mask_storeu_epi8(to, (1U << count) - 1,
-                         _mm512_maskz_cvtepi32_epi8(0xffff, __m512i(values)));
+                         _mm512_maskz_cvtusepi32_epi8(0xffff, __m512i(values)));
   }
 
   THINBIT_INLINE static Words dot(Words sums, Words weights, Words inputs) {
