@@ -3,6 +3,7 @@ project(thinbit VERSION 0.1.0 LANGUAGES CXX)
 
 option(THINBIT_TESTS "Build the tests and the benchmarks of kernels" OFF)
 option(THINBIT_EMULATED_KERNELS "Build only the kernel tests, to run under qemu-aarch64" OFF)
+set(THINBIT_KERNEL_FLAGS "" CACHE STRING "More compiler flags for the kernels")
 set(THINBIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

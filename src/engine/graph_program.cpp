@@ -51,7 +51,7 @@ bool GraphProgram::fits(const Arrays& inputs) const {
 }
 
 Arrays GraphProgram::run(const Arrays& inputs, const Observer& observe) {
-  Executor& executor = executor_.value();  // NOLINT(bugprone-unchecked-optional-access)
+  Executor& executor = executor_.value();
   for (const auto& [name, array] : inputs) {
     // The graph lacks an input that it does not use.
     if (const Buffer* buffer = executor.find_input(name))

@@ -38,6 +38,7 @@ std::optional<std::string> obtain_files(const fs::path& folder, Needs needs,
     return std::nullopt;
   }
   for (const std::string name : document_names) {
+    // No language model needs it.
     if (name == "preprocessor_config.json") continue;
     if (!obtain(name) && name == essential_file(needs)) return name;
   }

@@ -1,4 +1,5 @@
 thinbit_layer(kernels thinbit_tensor)
+target_compile_options(thinbit_kernels PRIVATE ${THINBIT_KERNEL_FLAGS})
 
 # Compiles isa/<name>.cpp with the remaining arguments, and only for a processor that matches.
 function(thinbit_isa name processor)

@@ -87,6 +87,7 @@ Type Linear::result_type(std::span<const Type> inputs) const {
 
 std::unique_ptr<Step> Linear::bind(Binding binding) const {
   const Type& x = binding.inputs[0].type;
+  require(binding.inputs[0].data != nullptr, "the input of a Linear cannot be a weight matrix");
   if (x.packing) return std::make_unique<LinearStep>(*this, binding);
   require(x.rows.symbol == Symbol::none, "the input of a Linear must be packed");
   return direct_product(*this, binding);

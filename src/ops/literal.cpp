@@ -27,7 +27,7 @@ Literal::Literal(const Type& literal_type, Loader load, bool varies,
 
 const Array& Literal::array() const {
   std::call_once(once_, [&] { array_ = load_(); });
-  return array_.value();  // NOLINT(bugprone-unchecked-optional-access)
+  return array_.value();
 }
 
 Node* make_literal(Graph& graph, const Array& array, int64_t columns, bool varies) {

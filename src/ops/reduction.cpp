@@ -1,6 +1,7 @@
 #include "ops/reduction.h"
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 
 #include "base/sizes.h"
@@ -26,7 +27,7 @@ void reduce_line(Reduction kind, const T* values, int64_t count, int64_t step, s
   const bool wants_most = kind == Reduction::maximum || kind == Reduction::at_maximum;
   int64_t best = 0;
   // A NaN wins, as in NumPy.
-  for (int64_t i = 1; i < count && values[best * step] == values[best * step]; ++i) {
+  for (int64_t i = 1; i < count && !std::isnan(values[best * step]); ++i) {
     const T x = values[i * step];
     if (!(wants_most ? x <= values[best * step] : x >= values[best * step])) best = i;
   }

@@ -100,15 +100,15 @@ TEST_P(AttentionTest, ScoresPastTheRangeOfExpStayFinite) {
 
 TEST_P(AttentionTest, PackingABlockEqualsStoringItsTokens) {
   for (const Encoding encoding : {Encoding::f32, Encoding::bf16}) {
-    for (int64_t tokens = 1; tokens <= block_tokens; tokens += 7) {
-      const CacheLayout cache(encoding, 2 + 2 * (tokens * 5 % 40));
-      const Guarded<float> keys(normal_values(tokens * cache.width, 1));
-      const Guarded<float> values(normal_values(tokens * cache.width, 2));
+    for (int64_t count = 1; count <= block_tokens; count += 7) {
+      const CacheLayout cache(encoding, 2 + 2 * (count * 5 % 40));
+      const Guarded<float> keys(normal_values(count * cache.width, 1));
+      const Guarded<float> values(normal_values(count * cache.width, 2));
       const Guarded<std::byte> stored(cache.head_bytes);
-      for (int64_t i = 0; i < tokens; ++i)
+      for (int64_t i = 0; i < count; ++i)
         cache.store(&keys[i * cache.width], &values[i * cache.width], i, stored.data());
       const Guarded<std::byte> packed(cache.head_bytes);
-      kernels.pack_cache(cache, {keys.data(), cache.width}, {values.data(), cache.width}, tokens,
+      kernels.pack_cache(cache, {keys.data(), cache.width}, {values.data(), cache.width}, count,
                          packed.data());
       ASSERT_EQ(packed.values(), stored.values()) << tokens << " tokens of " << cache.width;
     }

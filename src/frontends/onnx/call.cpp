@@ -22,19 +22,19 @@ std::vector<Tensor> Call::inputs() const {
 Tensor Call::constant(size_t index) const {
   Tensor x = (*this)[index];
   if (TensorBuilder::is_constant(x)) return x;
-  NeedsValues needs;
+  std::set<std::string> labels;
   std::set<const Node*> seen = {x.node};
   for (std::vector<const Node*> pending = {x.node}; !pending.empty();) {
     const Node* const next = pending.back();
     pending.pop_back();
-    if (const auto* input = next->as<Input>()) needs.inputs.insert(input->label);
+    if (const auto* input = next->as<Input>()) labels.insert(input->label);
     for (const Node* earlier : next->inputs) {
       if (seen.insert(earlier).second) pending.push_back(earlier);
     }
   }
-  require(!needs.inputs.empty(), "input {} comes from a layer with weights, which is unsupported",
+  require(!labels.empty(), "input {} comes from a layer with weights, which is unsupported",
           index);
-  throw needs;  // NOLINT(misc-throw-by-value-catch-by-reference)
+  throw NeedsValues{{}, labels};
 }
 
 std::vector<int64_t> Call::integers(size_t index) const {
