@@ -34,7 +34,7 @@ Tensor Call::constant(size_t index) const {
   }
   require(!labels.empty(), "input {} comes from a layer with weights, which is unsupported",
           index);
-  throw NeedsValues{{}, labels};
+  throw NeedsValues{labels};
 }
 
 std::vector<int64_t> Call::integers(size_t index) const {

@@ -11,7 +11,7 @@
 namespace thinbit {
 
 // Thrown where an op needs a constant, and has a value that depends on these inputs of the model.
-struct NeedsValues : std::exception {
+struct NeedsValues {
   std::set<std::string> inputs;
 };
 
