@@ -17,6 +17,7 @@ file(GLOB sources CONFIGURE_DEPENDS tests/kernels/*.cpp)
 add_executable(test_kernels ${sources} src/quantize/rounding.cpp)
 target_include_directories(test_kernels PRIVATE tests)
 target_link_libraries(test_kernels thinbit_kernels gtest)
+add_custom_target(unit_tests DEPENDS test_kernels)
 
 # Each CPU runs what the ones before it could not. An instruction that it lacks ends the test, and
 # so does a probe that finds nothing new.

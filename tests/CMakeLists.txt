@@ -5,6 +5,8 @@ thinbit_precompile(test_headers <gmock/gmock.h> <rapidcheck.h>)
 target_link_libraries(test_headers PRIVATE GTest::gmock rapidcheck)
 target_compile_options(test_headers PRIVATE -O0)
 
+add_custom_target(unit_tests)
+
 # tests/<layer>/*.cpp is the program test_<layer>.
 file(GLOB folders LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
 foreach(layer IN LISTS folders)
@@ -19,6 +21,7 @@ foreach(layer IN LISTS folders)
       target_precompile_headers(test_${layer} REUSE_FROM test_headers)
     endif()
     add_test(NAME ${layer} COMMAND test_${layer})
+    add_dependencies(unit_tests test_${layer})
     set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
   endif()
 endforeach()

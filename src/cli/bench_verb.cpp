@@ -4,7 +4,7 @@
 #include "base/stopwatch.h"
 #include "cli/graph_verbs.h"
 #include "cli/model_arguments.h"
-#include "cli/profile_report.h"
+#include "cli/shared_reports.h"
 #include "cli/verbs.h"
 #include "engine/benchmark.h"
 

@@ -8,7 +8,7 @@
 #include "base/stopwatch.h"
 #include "cli/graph_arguments.h"
 #include "cli/output.h"
-#include "cli/profile_report.h"
+#include "cli/shared_reports.h"
 #include "engine/graph_timing.h"
 #include "formats/npy.h"
 

@@ -5,7 +5,7 @@
 #include "base/progress.h"
 #include "cli/graph_verbs.h"
 #include "cli/model_arguments.h"
-#include "cli/profile_report.h"
+#include "cli/shared_reports.h"
 #include "cli/verbs.h"
 #include "quantize/pack_constants.h"
 

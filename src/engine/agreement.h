@@ -17,8 +17,7 @@ class Agreement {
   void add(const Arrays& reference, const Arrays& outputs);
 
   int64_t samples() const { return samples_; }
-  // The rows of the outputs, along their last axis, and how many have their largest number
-  // elsewhere.
+  // The outputs' rows, along their last axis, and how many have their largest number elsewhere.
   int64_t rows() const { return rows_; }
   int64_t changed_rows() const { return changed_rows_; }
   double same_top() const {

@@ -5,8 +5,7 @@
 
 namespace thinbit {
 
-// The median of so many runs, from arrays to arrays. With 0, of as many as take about half a
-// second.
+// The median of so many runs, from arrays to arrays. With 0, it runs for half a second.
 double latency_of(GraphProgram& program, const Arrays& inputs, int64_t repeat = 0);
 
 struct StepTime {

@@ -124,8 +124,7 @@ class Search {
         .error();
   }
 
-  // Too few samples are kept aside to count a share of changed classes well, so the count may round
-  // up.
+  // Too few samples are kept aside to measure a share of classes well, so the count rounds up.
   bool measure() {
     const Agreement& agreement = result_.agreement = compare(plan_, max_aside);
     result_.expected_same_top = agreement.expected_same_top(margins_);

@@ -16,8 +16,7 @@ class ProductTimer {
   explicit ProductTimer(Machine& machine);
 
   // The seconds for one product with each method. They take turns, and each gets the first one's
-  // median time, times the median of its ratios to that; so a change in the machine's speed
-  // cancels.
+  // median time, times the median of its ratios to that; so the machine's drift cancels.
   std::vector<double> time(ProductShape shape, int64_t rows, std::span<const Method> methods);
 
  private:

@@ -15,8 +15,7 @@ inline constexpr int64_t any_size = 0;
 
 class Tuning {
  public:
-  // Reads the file, if there is one. One that is damaged or from another CPU is ignored with a
-  // note.
+  // Reads the file. One that is damaged or from another CPU is ignored with a note.
   Tuning(const Kernels& kernels, int threads);
 
   Method default_for(const ProductShape& shape) const;

@@ -1,5 +1,4 @@
-// A step whose work is a number of equal items, such as rows, that a function takes a run at a
-// time.
+// A step whose work is equal items, such as rows, which a function takes a run at a time.
 #pragma once
 
 #include <functional>

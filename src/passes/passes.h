@@ -52,8 +52,7 @@ void apply_methods(Graph& graph, const MethodChooser& choose);
 // Linears with the same input and format, such as Q, K and V, become one, followed by Slices.
 void merge_projections(Graph& graph);
 
-// Puts a Pack before each Linear that does not pack for itself. A graph of tokens cannot run
-// without.
+// Puts a Pack before each Linear that does not pack for itself. A graph of tokens needs this.
 void pack_inputs(Graph& graph);
 
 // Joins ops on rows, such as a norm and the Pack after it.

@@ -12,8 +12,7 @@ float best_equalization(const ValueStatistics& value,
   const std::vector<float> shares = value.nonzero_shares();
   std::vector<Grid> grids;
   for (const float strength : strengths) grids.push_back(value.grid(strength, Clipping::min_max));
-  // Each rounding adds a twelfth of its step, squared, times the square of what it is multiplied
-  // by.
+  // Each rounding adds an error in proportion to its step times what it multiplies, squared.
   std::array<double, strengths.size()> errors{};
   WeightRow row;
   for (const auto& matrix : matrices) {

@@ -9,6 +9,7 @@ target_compile_options(fuzz_targets PRIVATE -O0)
 add_executable(test_fuzz seeds_test.cpp)
 target_link_libraries(test_fuzz fuzz_targets GTest::gtest_main)
 add_test(NAME fuzz COMMAND test_fuzz)
+add_dependencies(unit_tests test_fuzz)
 
 # Only the preset `fuzz` can link it, but the others still compile and lint it.
 if(THINBIT_SANITIZE MATCHES fuzzer)

@@ -32,8 +32,7 @@ Tensor Call::constant(size_t index) const {
       if (seen.insert(earlier).second) pending.push_back(earlier);
     }
   }
-  require(!labels.empty(), "input {} comes from a layer with weights, which is unsupported",
-          index);
+  require(!labels.empty(), "input {} comes from a layer with weights, which is unsupported", index);
   throw NeedsValues{labels};
 }
 

@@ -9,7 +9,7 @@
 namespace thinbit {
 
 inline constexpr int64_t min_opset = 11;
-inline constexpr int64_t max_opset = 27;
+inline constexpr int64_t max_opset = 29;
 
 using Arrays = std::map<std::string, Array>;
 

@@ -23,14 +23,16 @@ Tensor matmul(const Call& call, const Tensor& a, const Tensor& b) {
 }
 
 Tensor gemm(const Call& call) {
-  require(call[0].rank() == 2 && call[1].rank() == 2, "needs two matrices");
+  require(call[1].rank() == 2, "the second input must be a matrix");
   const auto operand = [&](size_t input, const char* flag) {
-    return call.integer(flag) != 0 ? call[input].transposed() : call[input];
+    return call.integer(flag) != 0 && call[input].rank() > 1 ? call[input].transposed()
+                                                             : call[input];
   };
   const Tensor product = scaled(call, matmul(call, operand(0, "transA"), operand(1, "transB")),
                                 call.get("alpha", 1.0F));
-  return call.has(2) ? call.make.binary(add, product, scaled(call, call[2], call.get("beta", 1.0F)))
-                     : product;
+  const float beta = call.get("beta", 1.0F);
+  if (!call.has(2) || beta == 0) return product;
+  return call.make.binary(add, product, scaled(call, call[2], beta));
 }
 
 Axes axes_from(const Tensor& x, int64_t axis) {

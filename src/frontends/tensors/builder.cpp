@@ -53,8 +53,7 @@ Element element_for(DType dtype) {
 
 void TensorBuilder::check_size(const Shape& shape) const {
   require(std::ssize(shape) <= max_rank, "a tensor has at most {} axes", max_rank);
-  // The other sizes of an empty tensor are bounded too, so that no product of some of them
-  // overflows.
+  // The other sizes of an empty tensor are bounded too, so that no product of them overflows.
   int64_t count = 1;
   for (const int64_t size : shape) count = checked_multiply(count, size == 0 ? 1 : size);
   if (element_count(shape) < 0 || count > limits_.tensor_elements) {

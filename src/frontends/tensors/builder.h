@@ -1,4 +1,4 @@
-// Turns ops on tensors into the nodes of a graph, for given shapes. An op on constants runs at
+// Turns ops on tensors of given shapes into the nodes of a graph. An op on constants runs at
 // once.
 #pragma once
 

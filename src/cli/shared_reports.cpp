@@ -1,4 +1,4 @@
-#include "cli/profile_report.h"
+#include "cli/shared_reports.h"
 
 #include <algorithm>
 
