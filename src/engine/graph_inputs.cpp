@@ -150,7 +150,9 @@ Samples::Samples(const fs::path& path, const GraphModel& model)
   } else if (InputReader::reads(path)) {
     files_ = {path};
   } else {
-    std::istringstream text(plain_text(read_file(path)));
+    std::string all = plain_text(read_file(path));
+    std::ranges::replace(all, '\r', '\n');
+    std::istringstream text(all);
     for (std::string line; std::getline(text, line);) {
       if (line.find_first_not_of(" \t") != std::string::npos) lines_.push_back(line);
     }

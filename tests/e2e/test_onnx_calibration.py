@@ -119,8 +119,8 @@ def test_an_encoder_takes_text(thinbit, tmp_path):
     tokenizer = BertWordPieceTokenizer({word: i for i, word in enumerate(words)})
     tokenizer.save(str(tmp_path / "tokenizer.json"))
     (tmp_path / "tokenizer_config.json").write_text('{"model_max_length": 20}')
-    (tmp_path / "lines.txt").write_text("\ufeffA cat sat\r\n\r\n" + "cats " * 99 + "\r\n")
-    assert quantize(thinbit, model, tmp_path / "lines.txt", file)["calibration_samples"] == 1
+    (tmp_path / "lines.txt").write_text("\ufeffA cat sat\r\n\r\nsat\r" + "cats " * 99 + "\r\n")
+    assert quantize(thinbit, model, tmp_path / "lines.txt", file)["calibration_samples"] == 2
     thinbit.json("infer", file, "--text", "A cats purr", "--output", tmp_path)
     ids = np.array([tokenizer.encode("A cats purr").ids])
     inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}

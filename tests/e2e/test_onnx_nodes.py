@@ -24,6 +24,15 @@ def fits_npy(value):
     )
 
 
+def raise_opset(model):
+    """Some cases have the opset in which their op last changed, which may be before 11."""
+    for opset in model.opset_import:
+        if opset.domain == "" and opset.version < 11:
+            schemas = [onnx.defs.get_schema(node.op_type, 11) for node in model.graph.node]
+            if all(schema.since_version <= opset.version for schema in schemas):
+                opset.version = 11
+
+
 def outcome(thinbit, case, path):
     inputs, expected = ([as_array(value) for value in values] for values in case.data_sets[0])
     graph = case.model.graph
@@ -33,6 +42,7 @@ def outcome(thinbit, case, path):
             feed[declared.name] = value
         elif isinstance(value, np.ndarray | np.generic):
             graph.initializer.append(numpy_helper.from_array(np.asarray(value), declared.name))
+    raise_opset(case.model)
     onnx.save(case.model, path)
     outputs = try_infer(thinbit, path, feed, "--threads", 1)
     if isinstance(outputs, str):
