@@ -74,15 +74,22 @@ void round_inputs(Graph& graph, const std::function<const LayerPlan*(const Node*
       return reads(user) && plan_of(user) != nullptr && plan_of(user)->is_static;
     };
     for (const Node* user : x->users) {
-      if (is_static(user) && (!grid || user->as<Linear>() != nullptr)) grid = plan_of(user)->grid;
+      if (is_static(user)) grid = plan_of(user)->grid;
       if (reads(user) && !is_static(user)) is_shared = false;
     }
     if (!grid) continue;
     const std::vector<Node*> users = x->users;
-    Node* const rounded = graph.make<Dequantize>({graph.make<Quantize>({x}, grid)});
+    const auto round_to = [&](const std::shared_ptr<const Grid>& wanted) {
+      return graph.make<Dequantize>({graph.make<Quantize>({x}, wanted)});
+    };
+    Node* const rounded = round_to(grid);
     for (Node* user : users) {
-      if (is_static(user) || (is_shared && user->as<Output>() == nullptr))
+      // Two values that calibration saw apart may be one at this shape, and weights hold a grid.
+      if (is_static(user) && *plan_of(user)->grid != *grid) {
+        graph.redirect(user, x, round_to(plan_of(user)->grid));
+      } else if (is_static(user) || (is_shared && user->as<Output>() == nullptr)) {
         graph.redirect(user, x, rounded);
+      }
     }
   }
   graph.tidy();

@@ -54,6 +54,25 @@ def test_int8_stays_close_and_exports(thinbit, prepared, isas, tmp_path, family,
     assert relative_error(reference(exported, inputs)["output"], expected) < 0.06
 
 
+def test_values_that_become_one_at_another_shape_keep_their_grids(thinbit, tmp_path):
+    nodes = [
+        node("Slice", "x zero one axis", "top"),
+        node("Conv", "top w", "z"),
+        node("Conv", "x w"),
+    ]
+    constants = {"w": normal(8, 8, 1, 1), "zero": [0], "one": [1], "axis": [2]}
+    declared = {"x": ("f4", [1, 8, "height", 40])}
+    model = write_graph(tmp_path / "m.onnx", nodes, declared, constants, outputs="y z")
+    sample = normal(1, 8, 2, 40)
+    sample[:, :, 1] *= 2
+    np.save(tmp_path / "x.npy", sample)
+    quantize(thinbit, model, tmp_path, tmp_path / "m.thinbit", "--agreement", 0)
+    x = {"x": sample[:, :, :1]}
+    found = infer(thinbit, tmp_path / "m.thinbit", x)
+    for name, expected in reference(model, x).items():
+        assert relative_error(found[name], expected) < 0.06
+
+
 def test_a_fused_group_rounds_once(thinbit, prepared):
     model, data = prepared("resnet")
     ops = thinbit.json("inspect", model, "--calibration", data, "--agreement", 0)["ops"]
