@@ -4,6 +4,7 @@ import functools
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -52,6 +53,18 @@ def test_int8_stays_close_and_exports(thinbit, prepared, isas, tmp_path, family,
     assert "DequantizeLinear" in {each.op_type for each in onnx.load(exported).graph.node}
     onnx.checker.check_model(exported)
     assert relative_error(reference(exported, inputs)["output"], expected) < 0.06
+
+
+# Each file has the format version that starts its name. Neither it nor its arrays may change.
+@pytest.mark.parametrize("name", ["1-efficientnet", "1-bert"])
+def test_a_released_file_opens_whole(thinbit, isas, tmp_path, name):
+    file = Path(__file__).with_name("released") / f"{name}.thinbit"
+    inputs = dict(np.load(file.with_suffix(".npz")))
+    expected = inputs.pop("output")
+    for isa in isas:
+        found = infer(thinbit, file, inputs, "--isa", isa)["output"]
+        assert relative_error(found, expected) < 0.025
+    thinbit.json("export", file, "-o", tmp_path / "m.onnx")
 
 
 def test_values_that_become_one_at_another_shape_keep_their_grids(thinbit, tmp_path):
