@@ -10,7 +10,7 @@ from comparison import Comparison
 from llama_peers import IkLlamaCpp, LlamaCpp, LlamaFamily
 from models import open_model
 from peer import HEAD_TYPES, PRECISIONS, SHARED_FILES, USUAL_PRECISIONS, Job, Peer
-from programs import BUILT_THINBIT, existing, note
+from programs import BUILT_THINBIT, existing, new_file, note
 from python_peers import OnnxRuntime, OpenVino
 from report import Report, cpu_name
 from thinbit_program import Thinbit
@@ -29,7 +29,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     add("--thinbit", type=Path, default=BUILT_THINBIT)
     add("--isa", help="passed to thinbit")
     add("--options", type=shlex.split, default=[], help="passed to thinbit, as in a shell")
-    add("--output", type=Path, metavar="FILE.json", help="also write every run's figures")
+    add("--output", type=new_file, metavar="FILE.json", help="also write every run's figures")
 
     add = parser.add_argument_group("peers (those that are given take part)").add_argument
     folder = "the folder with its llama-bench and llama-quantize"
@@ -63,8 +63,6 @@ def parse(words: list[str] | None) -> argparse.Namespace:
         parser.error("--threads, --rounds and --leaders must be at least 1")
     if min(options.prompt, options.generate) < 0 or options.prompt + options.generate == 0:
         parser.error("--prompt and --generate cannot be negative, nor both 0")
-    if options.output and not options.output.parent.is_dir():
-        parser.error(f"--output: the folder {options.output.parent} does not exist")
     return options
 
 

@@ -13,7 +13,7 @@ from graph_peers import GraphPeer, OnnxRuntimeGraphs, OpenVinoGraphs
 from graph_report import GraphReport
 from graph_samples import Data
 from graph_thinbit import ThinbitGraphs
-from programs import BUILT_THINBIT, existing, note, package_version
+from programs import BUILT_THINBIT, existing, new_file, note, package_version
 from report import cpu_name
 
 PEERS = (OnnxRuntimeGraphs, OpenVinoGraphs)
@@ -33,7 +33,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     add("--thinbit", type=Path, default=BUILT_THINBIT)
     add("--no-thinbit", action="store_true", help="only the peers' quality and pre-trials")
     add("--options", type=shlex.split, default=[], help="passed to thinbit compile, as in a shell")
-    add("--output", type=Path, metavar="FILE.json", help="also write every run's figures")
+    add("--output", type=new_file, metavar="FILE.json", help="also write every run's figures")
 
     add = parser.add_argument_group("peers (those that are given take part)").add_argument
     add("--onnxruntime", type=existing, metavar="PYTHON", help="has onnxruntime and onnx")
@@ -52,8 +52,6 @@ def parse(words: list[str] | None) -> argparse.Namespace:
         parser.error("give --onnxruntime, --openvino or both")
     if min(options.threads, options.rounds, options.leaders, *options.batch) < 1:
         parser.error("--threads, --rounds, --leaders and --batch must be at least 1")
-    if options.output and not options.output.parent.is_dir():
-        parser.error(f"--output: the folder {options.output.parent} does not exist")
     if not options.no_thinbit and not options.thinbit.is_file():
         parser.error(f"{options.thinbit} is missing: build it, or give --thinbit or --no-thinbit")
     return options

@@ -40,6 +40,12 @@ def existing(text: str) -> Path:
     return Path(text).absolute()
 
 
+def new_file(text: str) -> Path:
+    if not Path(text).parent.is_dir():
+        raise argparse.ArgumentTypeError(f"the folder {Path(text).parent} does not exist")
+    return Path(text)
+
+
 def run(*command: object, unsupported: tuple[str, ...] = ()) -> str:
     """Returns standard output. `unsupported` holds the program's words for an unknown model."""
     words = [str(word) for word in command]

@@ -6,24 +6,28 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/json.h"
 
 namespace thinbit {
 
-// Those of a checkpoint folder that say how to run the model.
+// Those of a folder that say how to run the model.
 inline constexpr std::array document_names{
     "config.json",
     "generation_config.json",
-    "preprocessor_config.json",
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
     "chat_template.jinja",
     "additional_chat_templates/default.jinja",
     "additional_chat_templates/tool_use.jinja",
+    "preprocessor_config.json",
 };
+// All but the last, which is for images.
+inline constexpr auto text_document_names =
+    std::span(document_names).first<document_names.size() - 1>();
 
 struct Document {
   std::string bytes;

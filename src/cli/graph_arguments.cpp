@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "hub/resolve.h"
 
 namespace thinbit {
 namespace {
@@ -28,7 +29,7 @@ GraphRequest request_of(const ModelArguments& arguments) {
 
 LoadedGraph::LoadedGraph(const ModelArguments& arguments)
     : machine(arguments.machine),
-      model(arguments.name, machine),
+      model(resolve_model(arguments.name, Needs::everything), machine),
       calibration(plan_graph(model, request_of(arguments))) {}
 
 Arrays LoadedGraph::inputs(const std::vector<std::string>& files,

@@ -55,8 +55,9 @@ void eval_graph(const ModelArguments& arguments, const std::string& reference,
   LoadedGraph graph(arguments);
   require(!reference.empty() || !graph.model.is_compiled(),
           "--reference must name the ONNX file to compare {} with", arguments.name);
-  require(reference.empty() || is_graph(reference), "the reference {} is no ONNX model", reference);
-  GraphModel original(reference.empty() ? arguments.name : reference, graph.machine);
+  const auto path = find_graph(reference.empty() ? arguments.name : reference);
+  if (!path) fail("the reference {} is no ONNX model", reference);
+  GraphModel original(*path, graph.machine);
   const Samples samples(data, graph.model);
   Progress progress("Evaluating", samples.size());
   Agreement agreement;

@@ -62,7 +62,7 @@ void add_calibration_options(CLI::App& verb, ModelArguments& arguments) {
 
 }  // namespace
 
-bool ModelArguments::is_graph() const { return thinbit::is_graph(name); }
+bool ModelArguments::is_graph() const { return find_graph(name).has_value(); }
 
 bool ModelArguments::has(const char* option) const {
   const CLI::Option* const found = verb->get_option_no_throw(option);

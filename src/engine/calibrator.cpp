@@ -3,15 +3,34 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "ops/sliding.h"
-#include "quantize/bias_correction.h"
+#include "quantize/calibrated_rounding.h"
 #include "quantize/equalization.h"
+#include "quantize/grid_weights.h"
 
 namespace thinbit {
 namespace {
 
 // A smaller result costs little as floats, and its few numbers count for more.
 constexpr int64_t least_rounded_rows = 512;
+
+// Spans of any length took a tenth more off the error of ResNet-18, for four times the memory.
+constexpr int64_t max_span = 1024;
+constexpr int64_t moment_rows = 256;  // Of each sample.
+
+bool rounds_weights(const Layer& layer, const LayerPlan& plan) {
+  if (layer.is_depthwise) return false;
+  if (plan.is_static) return layer.inputs <= max_grid_inputs;
+  return plan.format.is_integer() &&
+         plan.format.storage() != layer.role.stored.value_or(Packing{}).front().storage();
+}
+
+// The moments take at most four times the memory of the weights, unless there are very few
+// channels.
+int64_t span_for(const Layer& layer) {
+  return std::min(round_up(4 * layer.channels, max_group), max_span);
+}
 
 // Whether no layer rounds it, though all that use it could read bytes.
 bool is_worth_rounding(const Node& result) {
@@ -26,16 +45,24 @@ bool is_worth_rounding(const Node& result) {
 
 }  // namespace
 
-Calibrator::Calibrator(const std::vector<Layer>& layers, const GraphPlan& plan, Clipping clipping)
-    : clipping_(clipping) {
+Calibrator::Calibrator(const std::vector<Layer>& layers, const GraphPlan& plan, Clipping clipping,
+                       const Workers& workers)
+    : clipping_(clipping), workers_(workers) {
   for (const Layer& layer : layers) {
-    if (!plan.layers.contains(layer.name) || layer.has_rounded_input) continue;
+    if (!plan.layers.contains(layer.name) || layer.has_rounded_input || layer.is_table()) continue;
     Watched& watched = layers_[layer.name];
     watched.is_static = plan.layers.at(layer.name).is_static;
     watched.input = &values_[layer.node->inputs[0]];
     watched.input->watcher = layer.name;
     if (!layer.is_depthwise)
       watched.matrix = std::static_pointer_cast<const Constant>(layer.node->inputs[1]->op);
+    if (rounds_weights(layer, plan.layers.at(layer.name))) {
+      watched.window = layer.node->as<Linear>()->window;
+      auto& moments = watched.window ? watched.moments : watched.input->moments;
+      watched.adds_moments = !moments;
+      if (!moments) moments = std::make_shared<InputMoments>(layer.inputs, span_for(layer));
+      watched.moments = moments;
+    }
     if (!watched.is_static) continue;
     watched.input->has_grid = true;
     if (watched.matrix) watched.input->static_matrices.push_back(watched.matrix);
@@ -63,6 +90,8 @@ void Calibrator::observe(const StepReport& step) {
       add(*watched.input, input);
     if (watched.result != nullptr && step.binding.result.type.is_plain_f32())
       add(*watched.result, step.binding.result);
+    if (watched.adds_moments && !is_second_round_ && input.type.is_plain_f32())
+      watched.moments->add(input, watched.window, moment_rows, workers_);
   } catch (const Error& error) {
     fail("at the layer '{:.200}', {}", layer->name, error.what());
   }
@@ -80,7 +109,7 @@ bool Calibrator::start_second_round() {
   return has_grids && clipping_ != Clipping::min_max;
 }
 
-void Calibrator::complete(const Layer& layer, LayerPlan& plan, ThreadPool& pool) const {
+void Calibrator::complete(const Layer& layer, LayerPlan& plan) const {
   const auto grid_of = [&](const Value* value) -> std::shared_ptr<const Grid> {
     if (!plan.is_static || value == nullptr || !value->statistics) return nullptr;
     return std::make_shared<Grid>(value->statistics->grid(value->equalization, clipping_));
@@ -90,9 +119,12 @@ void Calibrator::complete(const Layer& layer, LayerPlan& plan, ThreadPool& pool)
   plan.result_grid = plan.rounds_result ? grid_of(watched.result) : nullptr;
   require(plan.grid || !plan.is_static,
           "the layer '{:.200}' is quantized already, and cannot be static", layer.name);
-  if (watched.matrix && watched.input->statistics && (plan.is_static || plan.format.is_integer())) {
-    plan.bias_shift = bias_shift(*watched.matrix, plan, watched.input->statistics->means(), pool);
-  }
+  if (!watched.moments || watched.moments->rows() == 0 || !rounds_weights(layer, plan)) return;
+  RoundedMatrix rounded =
+      round_with_feedback(*watched.matrix, plan.is_static ? grid_format : plan.format,
+                          plan.grid.get(), *watched.moments, workers_);
+  plan.rows = std::make_shared<const std::vector<WeightRow>>(std::move(rounded.rows));
+  plan.bias_shift = std::move(rounded.mean_errors);
 }
 
 }  // namespace thinbit

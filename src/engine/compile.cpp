@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "engine/graph_model.h"
 #include "engine/model_files.h"
 #include "hub/resolve.h"
 #include "ir/pattern.h"
@@ -45,8 +44,9 @@ int64_t context_for(const CompiledModel& compiled, const ModelOptions& options) 
 
 CompiledModel compile(const std::string& name, const ModelOptions& options, ThreadPool& pool) {
   const std::filesystem::path path = resolve_model(name, Needs::everything);
-  require(!is_graph(path), "{} is an ONNX graph, and this needs a language model", name);
-  const bool is_fused = kind_of(path) == ModelKind::compiled;
+  const ModelKind kind = kind_of(path);
+  require(!is_graph(path, kind), "{} is an ONNX graph, and this needs a language model", name);
+  const bool is_fused = kind == ModelKind::compiled;
   require(!is_fused || options.adapters.empty(),
           "{} is compiled already: merge an adapter into the model that it was made from", name);
   CompiledModel compiled = is_fused ? read_compiled_file(path, pool) : import_model(path, options);

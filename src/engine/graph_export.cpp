@@ -15,11 +15,15 @@ void add_channels(const PackedTensor& matrix, const std::byte* panels, int64_t f
   const bool is_group = origin.node != origin.layer;
   const bool is_on_grid = matrix.format == grid_format && plan.grid;
   if (is_on_grid && !is_group) layer.grid = plan.grid;
-  layer.rounds_weights |= matrix.format.is_integer();
-  std::vector<float> row(layout.inputs);
+  // Other runtimes would dequantize a whole table for each run.
+  layer.rounds_weights |=
+      matrix.format.is_integer() && matrix.constant->role.part != Part::embedding;
+  WeightRow packed;
   for (int64_t channel = 0; channel < std::ssize(origin.factors); ++channel) {
     const float inverse = origin.factors[channel] == 0 ? 0 : 1 / origin.factors[channel];
-    load_channel(layout, panels, first + channel, row.data());
+    load_channel(layout, panels, first + channel, packed);
+    if (is_on_grid && !is_group) layer.steps.push_back(packed.scales.coarse.front() * inverse);
+    const std::span<const float> row = packed.to_floats();
     for (int64_t i = 0; i < layout.inputs; ++i) {
       layer.weights.push_back(
           row[i] * inverse *

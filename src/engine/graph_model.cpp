@@ -6,13 +6,14 @@
 #include "engine/compiled_file.h"
 #include "engine/graph_file.h"
 #include "engine/model_files.h"
+#include "hub/resolve.h"
 
 namespace thinbit {
 
-bool is_graph(const std::filesystem::path& path) {
-  if (!is_regular_file(path)) return false;
-  const ModelKind kind = kind_of(path);
-  return kind == ModelKind::onnx || (kind == ModelKind::compiled && holds_graph(path));
+std::optional<std::filesystem::path> find_graph(const std::string& model) {
+  if (is_cached_checkpoint(model)) return std::nullopt;
+  const std::filesystem::path path = resolve_model(model, Needs::everything);
+  return is_graph(path, kind_of(path)) ? std::optional(path) : std::nullopt;
 }
 
 GraphModel::GraphModel(const std::filesystem::path& path, Machine& target)

@@ -7,8 +7,8 @@
 
 namespace thinbit {
 
-// Whether a MODEL argument is one of those, and not a language model.
-bool is_graph(const std::filesystem::path& path);
+// The file of a MODEL argument that is one of those, and not a language model. It downloads an id.
+std::optional<std::filesystem::path> find_graph(const std::string& model);
 
 class GraphModel {
  public:

@@ -26,7 +26,10 @@ GraphProgram::GraphProgram(const GraphSource& source, const Arrays& inputs)
   raise_to_layers(graph);
   layers_ = layers_of(graph);
   source.plan.apply(graph);
-  if (source.merges_layers) merge_projections(graph);
+  if (source.merges_layers) {
+    merge_projections(graph);
+    fuse_excitations(graph);
+  }
   // A thread that keeps its rows from layer to layer gains more here than it loses by unpacking.
   lower(graph, [](const ProductShape&) { return Method{{}, {.part_tiles = 8}}; });
 

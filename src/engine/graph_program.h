@@ -14,7 +14,7 @@ struct GraphSource {
   const GraphPlan& plan;
   WeightStore& weights;
   Machine& machine;
-  // Otherwise each layer stays a step of its own. The results are the same.
+  // Otherwise each layer stays a step of its own, with its own input. The results are the same.
   bool merges_layers = true;
   BuildLimits limits = {};
 };

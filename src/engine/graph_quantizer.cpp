@@ -1,5 +1,8 @@
 #include "engine/graph_quantizer.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/error.h"
 #include "engine/precision_search.h"
 #include "frontends/config.h"
@@ -36,6 +39,12 @@ std::map<std::string, LayerPlan> entries_of(const GraphRequest& request,
   return entries;
 }
 
+// Otherwise the table holds masks, or something else that is no embedding.
+bool can_round_table(const Layer& layer) {
+  return std::ranges::all_of(layer.node->inputs[0]->as<Literal>()->array().values<float>(),
+                             [](float value) { return std::abs(value) <= max_weight; });
+}
+
 }  // namespace
 
 std::optional<Calibration> plan_graph(GraphModel& model, const GraphRequest& request) {
@@ -55,6 +64,7 @@ std::optional<Calibration> plan_graph(GraphModel& model, const GraphRequest& req
   std::set<std::string> fixed;
   for (const auto& [name, entry] : plan.layers) fixed.insert(name);
   for (const Layer& layer : layers) {
+    if (layer.is_table() && !can_round_table(layer)) continue;
     const bool is_stored = layer.role.stored || (layer.is_depthwise && layer.has_rounded_input);
     Precision precision = request.precision.value_or(Precision{is_stored ? Bits::stored
                                                                : samples ? Bits::int8

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "engine/compiled_file.h"
+#include "engine/graph_file.h"
 #include "text/gguf/gguf_documents.h"
 
 namespace thinbit {
@@ -24,6 +25,10 @@ ModelKind kind_of(const std::filesystem::path& path) {
           "its folder",
           path.string());
   return ModelKind::compiled;
+}
+
+bool is_graph(const std::filesystem::path& path, ModelKind kind) {
+  return kind == ModelKind::onnx || (kind == ModelKind::compiled && holds_graph(path));
 }
 
 Documents documents_of(const std::filesystem::path& path) {

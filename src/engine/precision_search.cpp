@@ -19,6 +19,7 @@ constexpr double probe_macs = 3e10;
 constexpr double share_per_round = 0.2;
 
 double macs_of(const Layer& layer) {
+  if (layer.is_table()) return 0;
   return static_cast<double>(layer.rows) * static_cast<double>(layer.channels * layer.inputs);
 }
 
@@ -101,8 +102,7 @@ class Search {
   }
 
   void complete(const Layer& layer) {
-    if (plan_.layers.contains(layer.name))
-      calibrator_.complete(layer, plan_.layers[layer.name], model_.machine.pool);
+    if (plan_.layers.contains(layer.name)) calibrator_.complete(layer, plan_.layers[layer.name]);
   }
 
   Agreement compare(const GraphPlan& plan, int64_t count) {
@@ -165,7 +165,8 @@ class Search {
   GraphPlan& plan_;
   const GraphPlan as_stored_;
   GraphRunner floats_ = model_.runner_with(as_stored_);
-  Calibrator calibrator_{layers_, plan_, request_.clipping};
+  Calibrator calibrator_{
+      layers_, plan_, request_.clipping, {model_.machine.kernels, model_.machine.pool}};
   std::vector<std::pair<Arrays, Arrays>> aside_;  // The inputs, and the float model's outputs.
   std::vector<float> margins_;
   Calibration result_;

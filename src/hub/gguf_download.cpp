@@ -2,16 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-
-#include "formats/checkpoint.h"
+#include "base/error.h"
 #include "hub/gguf_tags.h"
 
 namespace thinbit {
 namespace {
-
-constexpr std::array safetensors_names{single_weights_name, shard_index_name};
 
 std::string choose_model(const std::string& id, const Listing& listing, const std::string& tag) {
   const std::vector<std::string> models = models_with_tag(listing.files, tag);
@@ -29,10 +24,7 @@ std::string choose_model(const std::string& id, const Listing& listing, const st
 }  // namespace
 
 std::optional<std::filesystem::path> cached_gguf(const Snapshot& snapshot, const std::string& tag) {
-  const auto is_absent = [&](std::string_view name) {
-    return snapshot.presence(std::string(name)) == Presence::not_in_repository;
-  };
-  if (tag.empty() && !std::ranges::all_of(safetensors_names, is_absent)) return std::nullopt;
+  if (tag.empty() && !snapshot.lacks_safetensors()) return std::nullopt;
   const std::vector<std::string> models = models_with_tag(snapshot.cached_files(), tag);
   if (models.size() != 1) return std::nullopt;
   for (const std::string& part : parts_of(models.front())) {
@@ -50,15 +42,12 @@ Download download_gguf(RemoteRepository& remote, const Listing& listing, const s
   for (const std::string& part : parts) {
     require(snapshot.fetch(remote, part), "{} has no {}", remote.id(), part);
   }
-  if (tag.empty()) {
-    for (const std::string_view name : safetensors_names) snapshot.note_absence(std::string(name));
-  }
+  if (tag.empty()) snapshot.note_no_safetensors();
   return {snapshot, snapshot.folder() / model};
 }
 
 bool has_only_gguf_weights(const Listing& listing) {
-  return !models_with_tag(listing.files, "").empty() &&
-         std::ranges::none_of(safetensors_names, [&](auto name) { return listing.has(name); });
+  return !models_with_tag(listing.files, "").empty() && !listing.has_safetensors();
 }
 
 }  // namespace thinbit

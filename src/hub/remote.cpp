@@ -10,6 +10,7 @@
 
 #include "base/json.h"
 #include "base/progress.h"
+#include "formats/checkpoint.h"
 #include "hub/digest.h"
 
 namespace thinbit {
@@ -59,6 +60,8 @@ std::string text_at(const Json& object, const char* key) {
 }
 
 }  // namespace
+
+bool Listing::has_safetensors() const { return has(single_weights_name) || has(shard_index_name); }
 
 bool Listing::has(std::string_view name) const {
   return std::ranges::find(files, name) != files.end();

@@ -24,6 +24,7 @@ struct RemoteFile {
 
 struct Listing {
   bool has(std::string_view name) const;
+  bool has_safetensors() const;
 
   // These too are checked to be safe as names in the cache.
   std::string commit;

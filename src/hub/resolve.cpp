@@ -10,6 +10,7 @@
 #include "formats/checkpoint.h"
 #include "hub/gguf_download.h"
 #include "hub/model_id.h"
+#include "hub/onnx_download.h"
 #include "hub/remote.h"
 #include "hub/settings.h"
 #include "hub/snapshot.h"
@@ -37,9 +38,7 @@ std::optional<std::string> obtain_files(const fs::path& folder, Needs needs,
     }
     return std::nullopt;
   }
-  for (const std::string name : document_names) {
-    // No language model needs it.
-    if (name == "preprocessor_config.json") continue;
+  for (const std::string name : text_document_names) {
     if (!obtain(name) && name == essential_file(needs)) return name;
   }
   if (needs == Needs::tokenizer) return std::nullopt;
@@ -101,6 +100,7 @@ Download download_folder(RemoteRepository& remote, const std::string& revision, 
 // `revision` is a commit or "main".
 Download download_any(const ModelId& id, const std::string& revision, Needs needs, Trust trust) {
   RemoteRepository remote(id.repository);
+  if (is_onnx_tag(id.tag)) return download_onnx(remote, remote.list(revision), id.tag);
   if (!id.tag.empty()) return download_gguf(remote, remote.list(revision), id.tag);
   try {
     return download_folder(remote, revision, needs, trust);
@@ -108,6 +108,7 @@ Download download_any(const ModelId& id, const std::string& revision, Needs need
     if (needs == Needs::adapter) throw;
     const Listing listing = remote.list(revision);
     if (has_only_gguf_weights(listing)) return download_gguf(remote, listing, "");
+    if (has_only_onnx_weights(listing)) return download_onnx(remote, listing, "");
     // `pull` takes whatever the repository is.
     if (trust == Trust::the_cache || !listing.has(adapter_files.front())) throw;
     return download_folder(remote, revision, Needs::adapter, trust);
@@ -130,6 +131,7 @@ fs::path resolve_model(const std::string& model, Needs needs) {
   const std::optional<Snapshot> cached = Snapshot::in_use(id->repository);
   if (cached && needs != Needs::adapter) {
     if (const auto file = cached_gguf(*cached, id->tag)) return *file;
+    if (const auto file = cached_onnx(*cached, id->tag)) return *file;
   }
   const CacheState state =
       cached && id->tag.empty() ? state_of(*cached, needs) : CacheState{"files", false};
@@ -151,6 +153,13 @@ fs::path resolve_model(const std::string& model, Needs needs) {
     if (dynamic_cast<const NetworkError*>(&error) == nullptr) throw;
     fail("{} is not a local folder, and cannot be downloaded: {}", model, error.what());
   }
+}
+
+bool is_cached_checkpoint(const std::string& model) {
+  const std::optional<ModelId> id = parse_model_id(model);
+  if (!id || !id->tag.empty()) return false;
+  const std::optional<Snapshot> cached = Snapshot::in_use(id->repository);
+  return cached && !state_of(*cached, Needs::everything).missing;
 }
 
 fs::path pull_model(const std::string& model) {

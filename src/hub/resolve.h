@@ -15,8 +15,11 @@ enum class Needs : uint8_t {
 
 // `model` is a local path or a Hugging Face id. An id whose files are all in the standard
 // Hugging Face cache costs no network round trip; the missing ones are downloaded. An id of a model
-// in GGUF gives its first file.
+// in GGUF or ONNX gives its first file.
 std::filesystem::path resolve_model(const std::string& model, Needs needs);
+
+// Whether it is an id whose weights are cached as safetensors. Makes no request.
+bool is_cached_checkpoint(const std::string& model);
 
 // Asks the hub for the newest revision of an id, and downloads what the cache lacks of it.
 std::filesystem::path pull_model(const std::string& model);

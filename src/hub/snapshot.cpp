@@ -5,6 +5,7 @@
 
 #include "base/atomic_file.h"
 #include "base/file_lock.h"
+#include "formats/checkpoint.h"
 #include "hub/digest.h"
 #include "hub/settings.h"
 
@@ -87,6 +88,16 @@ void Snapshot::note_absence(const std::string& name) const {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
   const std::ofstream note(path);
+}
+
+bool Snapshot::lacks_safetensors() const {
+  return presence(std::string(single_weights_name)) == Presence::not_in_repository &&
+         presence(std::string(shard_index_name)) == Presence::not_in_repository;
+}
+
+void Snapshot::note_no_safetensors() const {
+  note_absence(std::string(single_weights_name));
+  note_absence(std::string(shard_index_name));
 }
 
 void Snapshot::put_in_use() const {

@@ -36,6 +36,9 @@ class Snapshot {
   bool fetch(RemoteRepository& remote, const std::string& name) const;
   void note_absence(const std::string& name) const;
 
+  bool lacks_safetensors() const;
+  void note_no_safetensors() const;
+
   // Points refs/main here.
   void put_in_use() const;
 

@@ -25,8 +25,11 @@ enum class Activation : uint8_t {
   hard_sigmoid,  // x / 6 + 1 / 2, from 0 to 1.
   hard_swish,
   mish,
+  // Within 0.0005, for layers whose products are rounded anyway.
+  rough_silu,
+  rough_gelu,
 };
-inline constexpr int activation_count = 11;
+inline constexpr int activation_count = 13;
 
 // A matrix of floats, or if it has scales, of bytes on a Grid.
 struct Operand {

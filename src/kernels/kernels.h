@@ -16,6 +16,9 @@
 
 namespace thinbit {
 
+// What multiplying bytes on a grid may assume of the weights. The sums are the same either way.
+enum class ByteInputs : uint8_t { none, any_weights, bounded_weights };
+
 struct Matmul {
   PanelLayout layout;
   const std::byte* weights = nullptr;
@@ -27,7 +30,8 @@ struct Matmul {
   Finish finish;
   // With bit planes, up to this many rows use table lookup, and more use dot products.
   int64_t lookup_rows = 0;
-  bool has_byte_inputs = false;  // Then the sums are integers, in the bits of floats.
+  // With any, the sums are integers, in the bits of floats.
+  ByteInputs byte_inputs = ByteInputs::none;
 };
 
 struct Patches {

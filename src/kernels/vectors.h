@@ -61,6 +61,13 @@ struct Simd {
     asm volatile("" : THINBIT_IN_VECTOR(value));
   }
 
+  // Tells the compiler whether a pointer is null.
+  template <class T>
+  THINBIT_INLINE static T* known(T* pointer, bool is_set) {
+    if (is_set && pointer == nullptr) __builtin_unreachable();
+    return is_set ? pointer : nullptr;
+  }
+
   // Lanes past `count` are zero.
   template <class T = Floats>
   THINBIT_INLINE static T load(const void* from, int64_t count = sizeof(T) / 4) {
@@ -93,6 +100,9 @@ struct Simd {
   THINBIT_INLINE static void store_bytes(void* to, Ints values, int64_t count) {
     if constexpr (Isa::has_byte_masks) {
       Isa::store_first_bytes(to, values, count);
+    } else if constexpr (requires { Isa::narrow(values); }) {
+      const auto bytes = Isa::narrow(values);
+      __builtin_memcpy(to, &bytes, count);
     } else {
       const auto bytes =
           __builtin_convertvector(least(values, Ints{} + 255), Vector<uint8_t, lanes>);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/sizes.h"
+#include "ops/float_product.h"
 #include "ops/pieces.h"
 
 namespace thinbit {
@@ -25,6 +26,9 @@ struct Matrices {
   float* row(int64_t matrix, int64_t index) const {
     return data + starts.offset_of(matrix) + index * stride;
   }
+  FloatMatrix part(int64_t matrix, Range down) const {
+    return {row(matrix, down.begin), down.end - down.begin, columns, stride, step};
+  }
 
   float* data;
   View starts;
@@ -34,29 +38,12 @@ struct Matrices {
   int64_t step;
 };
 
-// An item is a row of one matrix. Calls prepare(matrix) for each that it meets, and then
-// take(matrix, rows) for at most `most` rows at a time.
-template <class Prepare, class Take>
-void each_block(Range items, int64_t rows, int64_t most, Prepare prepare, Take take) {
+// An item is a row of one matrix. Calls take(matrix, rows) for each matrix that the items meet.
+template <class Take>
+void each_matrix(Range items, int64_t rows, Take take) {
   for (int64_t matrix = items.begin / rows; matrix * rows < items.end; ++matrix) {
-    prepare(matrix);
-    const int64_t end = std::min(rows, items.end - matrix * rows);
-    for (int64_t row = std::max<int64_t>(items.begin - matrix * rows, 0); row < end; row += most) {
-      take(matrix, Range{row, std::min(end, row + most)});
-    }
-  }
-}
-
-void pack_panels(const Matrices& b, int64_t matrix, const PanelLayout& layout, float* panels) {
-  std::memset(panels, 0, layout.matrix_bytes(b.columns));
-  const float* const from = b.row(matrix, 0);
-  for (int64_t first = 0; first < b.columns;
-       first += panel_channels, panels += layout.panel_bytes / 4) {
-    const int64_t count = std::min(panel_channels, b.columns - first);
-    for (int64_t k = 0; k < b.rows; ++k) {
-      for (int64_t i = 0; i < count; ++i)
-        panels[k * panel_channels + i] = from[k * b.stride + (first + i) * b.step];
-    }
+    take(matrix, Range{std::max<int64_t>(items.begin - matrix * rows, 0),
+                       std::min(rows, items.end - matrix * rows)});
   }
 }
 
@@ -70,37 +57,20 @@ Type BatchedOp::result_type(std::span<const Type> inputs) const {
 }
 
 std::unique_ptr<Step> BatchMatmul::bind(Binding binding) const {
-  constexpr int64_t block_rows = 60;
   const Matrices a(views[0], binding.inputs[0]);
   const Matrices b(views[1], binding.inputs[1]);
   const Matrices c(result, binding.result);
-  const PanelLayout layout({Encoding::f32}, a.columns);
-  const int64_t weight_bytes = layout.matrix_bytes(b.columns);
   const auto run = [=, &kernels = *binding.kernels](Range items, std::byte* scratch) {
-    const auto prepare = [&](int64_t matrix) {
-      pack_panels(b, matrix, layout, reinterpret_cast<float*>(scratch));
-    };
-    each_block(items, a.rows, block_rows, prepare, [&](int64_t matrix, Range rows) {
-      auto* inputs = reinterpret_cast<float*>(scratch + weight_bytes);
-      for (int64_t row = rows.begin; row < rows.end; ++row, inputs += layout.padded_inputs) {
-        const float* const from = a.row(matrix, row);
-        for (int64_t k = 0; k < a.columns; ++k) inputs[k] = from[k * a.step];
-        std::fill(inputs + a.columns, inputs + layout.padded_inputs, 0);
-      }
-      kernels.matmul({layout,
-                      scratch,
-                      scratch + weight_bytes,
-                      layout.packed_row_bytes,
-                      {0, layout.padded_inputs},
-                      {.output = {c.row(matrix, rows.begin), c.stride}, .columns = c.columns}},
-                     {0, rows.end - rows.begin}, {0, c.columns}, nullptr);
+    each_matrix(items, a.rows, [&](int64_t matrix, Range rows) {
+      FloatProduct(kernels, b.part(matrix, {0, b.rows}), scratch)
+          .multiply(a.part(matrix, rows), c.part(matrix, rows), false);
     });
   };
   const int64_t rows = c.starts.count() * c.rows;
   Cost cost;
   cost.macs[f32_arithmetic] = static_cast<double>(result.count()) * static_cast<double>(a.columns);
   return step_of({rows, divide_up(b.rows * b.columns, 16), run,
-                  weight_bytes + block_rows * layout.packed_row_bytes, cost},
+                  FloatProduct::scratch_bytes(b.rows, b.columns), cost},
                  binding.threads);
 }
 
@@ -128,7 +98,7 @@ std::unique_ptr<Step> BatchAttention::bind(Binding binding) const {
     for (int64_t i = 0; i < count; ++i) blocks[i] = scratch + first_block + i * head_bytes;
     std::memset(blocks[0], 0, count * head_bytes);
     attend.blocks = blocks;
-    const auto prepare = [&](int64_t matrix) {
+    each_matrix(items, queries.rows, [&](int64_t matrix, Range rows) {
       for (int64_t i = 0; i < count; ++i) {
         const int64_t first = i * block_tokens;
         kernels.pack_cache(attend.cache, {keys.row(matrix, first), keys.stride},
@@ -138,9 +108,9 @@ std::unique_ptr<Step> BatchAttention::bind(Binding binding) const {
       attend.queries = queries.row(matrix, 0);
       attend.output = output.row(matrix, 0);
       if (mask) attend.mask = mask->row(matrix, 0);
-    };
-    each_block(items, queries.rows, max_attend_rows, prepare,
-               [&](int64_t, Range rows) { kernels.attend(attend, rows, scratch); });
+      for (int64_t row = rows.begin; row < rows.end; row += max_attend_rows)
+        kernels.attend(attend, {row, std::min(rows.end, row + max_attend_rows)}, scratch);
+    });
   };
   Cost cost;
   cost.macs[shared.cache.keys.format.arithmetic()] =

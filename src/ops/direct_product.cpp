@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/sizes.h"
+#include "tensor/panel.h"
 
 namespace thinbit {
 namespace {
@@ -17,8 +18,10 @@ constexpr int64_t macs_per_task = 1 << 19;
 
 class DirectStep final : public Step {
  public:
-  DirectStep(const Linear& linear, const Binding& binding)
+  DirectStep(const Linear& linear, const Binding& binding, RowMaker make_rows)
       : kernels_(*binding.kernels),
+        make_rows_(std::move(make_rows)),
+        input_type_(binding.inputs[0].type),
         rows_(binding.result.type.rows.size),
         channels_(binding.inputs[1].type.rows.size) {
     const Buffer& x = binding.inputs[0];
@@ -40,8 +43,7 @@ class DirectStep final : public Step {
         layout.inputs == layout.padded_inputs || packs || (x.type.grid && x.is_dense());
     patches_ = {linear.window.value_or(Window{.y = {}, .x = {.size = rows_, .outputs = rows_}}),
                 x.data, x.stride, x.type.row_bytes(), padding_.data()};
-    const auto odd_lines = [](int64_t bytes) { return round_up(bytes, chunk_bytes) | chunk_bytes; };
-    if (linear.window || !is_whole)
+    if (linear.window || !is_whole || make_rows_)
       patch_stride_ = odd_lines(layout.padded_inputs * x.type.element_bytes());
     if (packs) packed_stride_ = odd_lines(layout.packed_row_bytes);
     divide(binding);
@@ -69,10 +71,12 @@ class DirectStep final : public Step {
     std::byte* next = scratch + matmul_scratch_bytes(matmul.layout);
     if (patch_stride_ > 0) {
       const int64_t used = patches_.window.taps() * patches_.pixel_bytes;
-      for (int64_t row = 0; !matmul.has_byte_inputs && used % 16 != 0 && row < count; ++row) {
+      for (int64_t row = 0; matmul.byte_inputs == ByteInputs::none && used % 16 != 0 && row < count;
+           ++row) {
         std::memset(next + row * patch_stride_ + used / 16 * 16, 0, 16);
       }
-      kernels_.gather(patches_, rows, next, patch_stride_);
+      make_rows_ ? make_rows_(rows, {input_type_, next, patch_stride_})
+                 : kernels_.gather(patches_, rows, next, patch_stride_);
       matmul.inputs = std::exchange(next, next + count * patch_stride_);
       matmul.input_stride = patch_stride_;
     }
@@ -85,9 +89,8 @@ class DirectStep final : public Step {
       matmul.inputs = next;
       matmul.input_stride = packed_stride_;
     }
-    kernels_.matmul(
-        matmul, {0, count},
-        part(task / row_tasks_, channel_tasks_, channels_, matmul.layout.piece_channels), scratch);
+    kernels_.matmul(matmul, {0, count},
+                    part(task / row_tasks_, channel_tasks_, channels_, channel_unit_), scratch);
   }
 
   Cost cost(const Batch& /*batch*/) const override {
@@ -108,9 +111,11 @@ class DirectStep final : public Step {
                   chunk_bytes);
     }
     std::vector<int32_t> sums(channels_);
+    matmul_.byte_inputs = has_bounded_blocks(layout, matmul_.weights, channels_)
+                              ? ByteInputs::bounded_weights
+                              : ByteInputs::any_weights;
     Matmul raw = matmul_;
     raw.inputs = zeros.data();
-    raw.has_byte_inputs = matmul_.has_byte_inputs = true;
     raw.finish = {.output = {sums.data()}, .columns = channels_};
     kernels_.matmul(raw, {0, 1}, {0, channels_}, nullptr);
     matmul_.finish.scales = scales_.data();
@@ -128,12 +133,14 @@ class DirectStep final : public Step {
     const int64_t row_bytes =
         std::max(packed_stride_, layout.inputs * binding.inputs[0].type.element_bytes());
     const int64_t tiles = divide_up(rows_, kernels_.tile_rows);
-    const int64_t strips = divide_up(channels_, layout.piece_channels);
+    channel_unit_ = input_type_.grid ? 2 * panel_channels : layout.piece_channels;
+    const int64_t strips = divide_up(channels_, channel_unit_);
     const int64_t work = std::max(rows_ * channels_ * (row_bytes + 64), 16 * weight_bytes);
     const int64_t threads = std::clamp<int64_t>(work / macs_per_task, 1, binding.threads);
     const int64_t activation_bytes = rows_ * (row_bytes + binding.result.type.row_bytes());
-    channel_tasks_ =
-        weight_bytes > activation_bytes || tiles < 4 * threads ? std::min(strips, threads) : 1;
+    const bool by_channels =
+        (weight_bytes > activation_bytes && !make_rows_) || tiles < 4 * threads;
+    channel_tasks_ = by_channels ? std::min(strips, threads) : 1;
     const int64_t input_bytes =
         weight_bytes <= small_weight_bytes ? near_input_bytes : far_input_bytes;
     const int64_t most_tiles = std::max<int64_t>(input_bytes / row_bytes / kernels_.tile_rows, 10);
@@ -143,6 +150,8 @@ class DirectStep final : public Step {
   }
 
   const Kernels& kernels_;
+  RowMaker make_rows_;
+  Type input_type_;
   int64_t rows_;
   int64_t channels_;
   Matmul matmul_;
@@ -154,14 +163,16 @@ class DirectStep final : public Step {
   int64_t patch_stride_ = 0;
   int64_t packed_stride_ = 0;
   int64_t row_tasks_ = 0;
+  int64_t channel_unit_ = 0;
   int64_t channel_tasks_ = 0;
   int64_t task_rows_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Step> direct_product(const Linear& linear, const Binding& binding) {
-  return std::make_unique<DirectStep>(linear, binding);
+std::unique_ptr<Step> direct_product(const Linear& linear, const Binding& binding,
+                                     const RowMaker& make_rows) {
+  return std::make_unique<DirectStep>(linear, binding, make_rows);
 }
 
 }  // namespace thinbit

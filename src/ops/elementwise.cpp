@@ -91,8 +91,8 @@ std::unique_ptr<Step> Binary::bind(Binding binding) const {
 
 std::string activation_name(Activation kind) {
   constexpr std::array<const char*, activation_count> names = {
-      "",        "Silu",    "Gelu",        "SquaredRelu", "Relu", "Relu6",
-      "ErfGelu", "Sigmoid", "HardSigmoid", "HardSwish",   "Mish"};
+      "",        "Silu",        "Gelu",      "SquaredRelu", "Relu",      "Relu6",    "ErfGelu",
+      "Sigmoid", "HardSigmoid", "HardSwish", "Mish",        "RoughSilu", "RoughGelu"};
   return names[static_cast<size_t>(kind)];
 }
 

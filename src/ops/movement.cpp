@@ -5,6 +5,7 @@
 
 #include "base/sizes.h"
 #include "ops/pieces.h"
+#include "tensor/panel.h"
 
 namespace thinbit {
 namespace {
@@ -121,22 +122,28 @@ Type Gather::result_type(std::span<const Type> inputs) const {
   Type type = inputs[0];
   require(inputs[1].element == Element::i64 && choices > 0 && type.rows.size % choices == 0,
           "needs whole runs of rows, and integers");
+  type.packing.reset();
   type.rows.size = checked_multiply(type.rows.size / choices, inputs[1].count());
   return type;
 }
 
 std::unique_ptr<Step> Gather::bind(Binding binding) const {
   const Type& type = binding.result.type;
-  const auto copy = [binding, size = choices](Range rows, std::byte*) {
+  const PanelLayout layout(binding.inputs[0].type.packing.value_or(Packing{}).front(),
+                           type.columns);
+  const auto copy = [binding, layout, size = choices](Range rows, std::byte*) {
+    const Buffer& from = binding.inputs[0];
     const int64_t count = binding.inputs[1].type.count();
     const int64_t bytes = binding.result.type.row_bytes();
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       const int64_t index = binding.inputs[1].row<int64_t>(0)[row % count];
       if (index < -size || index >= size) return binding.fault->report(index, size);
-      std::memcpy(
-          binding.result.row<std::byte>(row),
-          binding.inputs[0].row<std::byte>(row / count * size + (index < 0 ? index + size : index)),
-          bytes);
+      const int64_t source = row / count * size + (index < 0 ? index + size : index);
+      if (from.type.packing) {
+        load_channel(layout, from.panels.front(), source, binding.result.row(row));
+      } else {
+        std::memcpy(binding.result.row<std::byte>(row), from.row<std::byte>(source), bytes);
+      }
     }
   };
   return step_of({type.rows.size, type.columns, copy}, binding.threads);

@@ -41,16 +41,18 @@ class Concat final : public Operator {
 };
 
 // (table, indexes). Each run of `choices` rows gives a row for each index. A negative one counts
-// from the end.
+// from the end. The table may be a packed matrix, whose channels are the rows.
 class Gather final : public Operator {
  public:
-  explicit Gather(int64_t choice_count) : choices(choice_count) {}
+  explicit Gather(int64_t choice_count, std::string table_label = "")
+      : choices(choice_count), table(std::move(table_label)) {}
   std::string name() const override { return "Gather"; }
   Type result_type(std::span<const Type> inputs) const override;
   std::unique_ptr<Step> bind(Binding binding) const override;
   bool needs_dense(size_t input, const Type& /*type*/) const override { return input == 1; }
 
   const int64_t choices;
+  const std::string table;  // Names a constant table of embeddings, which a plan may round.
 };
 
 }  // namespace thinbit

@@ -66,7 +66,7 @@ Pieces by_vectors(const Kernels& kernels, float factor, int64_t length, const Bu
       for (float& sum : std::span(sums, count)) sum *= factor;
     }
   };
-  return {result.type.rows.size * panels, length * panel_channels / 4, run};
+  return {result.type.rows.size * panels, length * panel_channels, run};
 }
 
 }  // namespace

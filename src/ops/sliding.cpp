@@ -23,7 +23,7 @@ std::unique_ptr<Step> slide_step(const Slide& slide, const Binding& binding) {
   const int64_t channels = slide.finish.columns;
   const int64_t lines = window.images * window.y.outputs;
   const int64_t line_bytes = window.y.stride * window.x.size * binding.inputs[0].type.row_bytes();
-  const bool by_lines = lines >= 4 * window.y.taps * binding.threads / window.y.stride;
+  const bool by_lines = lines * window.y.stride >= int64_t{4} * binding.threads;
   const int64_t band = std::max(band_bytes / line_bytes, 2 * window.y.taps);
   const int64_t bands =
       by_lines ? std::min(round_up(divide_up(lines, band), binding.threads), lines) : 1;

@@ -17,6 +17,7 @@ void raise_to_layers(Graph& graph) {
   raise_activations(graph);
   raise_layer_norms(graph);
   raise_attention(graph);
+  split_means(graph);
   fold_affine(graph);
   delay_dequantizing(graph);
   fuse_activations(graph);

@@ -23,6 +23,10 @@ void raise_activations(Graph& graph);
 void raise_layer_norms(Graph& graph);
 void raise_attention(Graph& graph);
 
+// A mean over an image becomes one over its bands. Each thread then squeezes the pixels that it
+// wrote, which another core would have to fetch.
+void split_means(Graph& graph);
+
 // Moves constant factors and terms, such as a batch norm's, into the layer or the norm before them.
 void fold_affine(Graph& graph);
 
@@ -45,6 +49,9 @@ void fuse_gates(Graph& graph);
 void fuse_activations(Graph& graph);
 void fuse_residuals(Graph& graph);
 void fuse_packs(Graph& graph);
+
+// Moves the scaling of a squeeze-and-excite block into the product after it.
+void fuse_excitations(Graph& graph);
 
 // Gives each matrix its layout, and each Linear its schedules.
 void apply_methods(Graph& graph, const MethodChooser& choose);

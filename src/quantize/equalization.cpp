@@ -1,7 +1,8 @@
 #include "quantize/equalization.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "quantize/grid_weights.h"
 
 namespace thinbit {
 
@@ -15,22 +16,24 @@ float best_equalization(const ValueStatistics& value,
   // Each rounding adds an error in proportion to its step times what it multiplies, squared.
   std::array<double, strengths.size()> errors{};
   WeightRow row;
+  std::vector<float> scaled;
   for (const auto& matrix : matrices) {
     for (int64_t channel = 0; channel < matrix->type.rows.size;
          channel += 1 + matrix->type.rows.size / 128) {
       matrix->read_row({}, channel, row);
       const std::span<const float> weights = row.to_floats();
       for (size_t i = 0; i < grids.size(); ++i) {
-        double peak = 0;
+        scaled.resize(weights.size());
         double spread = 0;
         for (size_t k = 0; k < weights.size(); ++k) {
           const size_t place = k % variances.size();
           const double scale = grids[i].scales[place];
-          peak = std::max(peak, std::abs(weights[k]) * scale);
+          scaled[k] = weights[k] * grids[i].scales[place];
           spread += variances[place] / (scale * scale);
           errors[i] += weights[k] * scale * weights[k] * scale * shares[place];
         }
-        errors[i] += spread * peak * peak / (127 * 127);
+        const double step = bounded_scale(scaled);
+        errors[i] += spread * step * step;
       }
     }
   }

@@ -8,6 +8,7 @@
 #include "ops/elementwise.h"
 #include "ops/linear.h"
 #include "ops/literal.h"
+#include "ops/movement.h"
 #include "ops/sliding.h"
 #include "quantize/grid_weights.h"
 
@@ -15,18 +16,19 @@ namespace thinbit {
 namespace {
 
 constexpr std::string_view static_name = "static int8";
-// The sums of so many bytes times weights fit in 32 bits.
-constexpr int64_t max_grid_inputs = 1 << 15;
 
-Node* matrix_on_grid(Graph& graph, const Node* node, const std::shared_ptr<const Grid>& grid,
-                     bool keeps_codes) {
-  const auto matrix = std::static_pointer_cast<const Constant>(node->op);
-  Type type = node->type;
-  type.packing = {grid_format, grid_format};
-  const auto read = [=](const WeightFormat&, int64_t channel, WeightRow& row) {
-    read_on_grid(*matrix, *grid, keeps_codes, channel, row);
+Node* matrix_in(Graph& graph, const Constant& matrix, const WeightFormat& format,
+                const Constant::Reader& read) {
+  Type type = matrix.type;
+  type.packing = {format, format};
+  return graph.make<Constant>({}, matrix.label, type, read, matrix.role);
+}
+
+Constant::Reader rounded_rows(const LayerPlan& plan, const std::string& label) {
+  return [rows = plan.rows, label](const WeightFormat&, int64_t channel, WeightRow& row) {
+    require(rows != nullptr, "'{:.200}' was not calibrated for this shape", label);
+    row = (*rows)[channel];
   };
-  return graph.make<Constant>({}, matrix->label, type, read, matrix->role);
 }
 
 Node* shifted(Graph& graph, const Node* bias, std::vector<float> shift) {
@@ -44,21 +46,51 @@ Node* planned(Graph& graph, const Node* node, const LayerPlan* plan) {
   const bool keeps_codes = format == stored && stored.scales == Scales::channel &&
                            stored.offsets == Offsets::none && is_rounded &&
                            inputs[0]->inputs[0]->type.grid->is_uniform();
+  Constant::Reader read =
+      plan != nullptr && plan->rows ? rounded_rows(*plan, matrix.label) : matrix.read_row;
   if (is_rounded && (keeps_codes || (plan != nullptr && plan->is_static)) &&
       inputs[1]->type.columns <= max_grid_inputs) {
     inputs[0] = inputs[0]->inputs[0];
-    inputs[1] = matrix_on_grid(graph, inputs[1], inputs[0]->type.grid, keeps_codes);
-  } else {
+    format = grid_format;
+    if (keeps_codes) {
+      read = [matrix, grid = inputs[0]->type.grid](const WeightFormat&, int64_t channel,
+                                                   WeightRow& row) {
+        read_stored_on_grid(matrix, *grid, channel, row);
+      };
+    } else {
+      read = rounded_rows(*plan, matrix.label);
+    }
+  } else if (is_rounded && format == stored) {
     // The model has rounded these inputs once already.
-    if (is_rounded && format == stored) format = {};
-    inputs[1] = graph.add(matrix.repacked({format, format}));
+    format = {};
+    read = matrix.read_row;
   }
+  inputs[1] = matrix_in(graph, matrix, format, read);
   Epilogue epilogue = node->as<Linear>()->epilogue;
   if (plan != nullptr && std::ssize(plan->bias_shift) == node->type.columns) {
     if (!std::exchange(epilogue.has_bias, true)) inputs.insert(inputs.begin() + 2, nullptr);
     inputs[2] = shifted(graph, inputs[2], plan->bias_shift);
   }
   return graph.add(node->as<Linear>()->with(epilogue), inputs);
+}
+
+Node* with_rough_activation(Graph& graph, const Node* node) {
+  Epilogue epilogue = node->as<WeightedOp>()->epilogue;
+  if (epilogue.activation == Activation::silu) epilogue.activation = Activation::rough_silu;
+  if (epilogue.activation == Activation::gelu) epilogue.activation = Activation::rough_gelu;
+  return graph.add(node->as<WeightedOp>()->with(epilogue), node->inputs);
+}
+
+Node* planned_table(Graph& graph, const Layer& layer, const WeightFormat& format) {
+  const auto table = std::static_pointer_cast<const Constant>(layer.node->inputs[0]->op);
+  const Constant named(
+      layer.name, table->type,
+      [table](const WeightFormat& wanted, int64_t index, WeightRow& row) {
+        table->read_row(wanted, index, row);
+      },
+      layer.role);
+  return graph.add(layer.node->op,
+                   {graph.add(named.repacked({format, format})), layer.node->inputs[1]});
 }
 
 // A value is rounded once for all its static layers. If it has no other layer, the rest of its
@@ -98,6 +130,19 @@ void round_inputs(Graph& graph, const std::function<const LayerPlan*(const Node*
 }  // namespace
 
 std::optional<Layer> Layer::at(const Node& node) {
+  if (const auto* gather = node.as<Gather>(); gather != nullptr && !gather->table.empty()) {
+    const Type& table = node.inputs[0]->type;
+    const Origin origin{gather->table, gather->table, std::vector<float>(table.rows.size, 1)};
+    return Layer{&node,
+                 gather->table,
+                 false,
+                 false,
+                 false,
+                 table.rows.size,
+                 table.columns,
+                 node.type.rows.size,
+                 {.part = Part::embedding, .origins = {origin}}};
+  }
   const auto* const rounding = node.as<Quantize>();
   const Op* const op = rounding != nullptr && rounding->op ? rounding->op.get() : node.op.get();
   if (dynamic_cast<const WeightedOp*>(op) == nullptr) return std::nullopt;
@@ -144,7 +189,10 @@ LayerPlan LayerPlan::of(Precision precision, const Layer& layer) {
 }
 
 LayerPlan LayerPlan::named(std::string_view text, const Layer& layer) {
-  if (text == static_name) return {.is_static = true};
+  if (text == static_name) {
+    require(!layer.is_table(), "a table of embeddings cannot be static");
+    return {.is_static = true};
+  }
   if (text.find(' ') == std::string_view::npos) return of(Precision::named(text), layer);
   const WeightFormat format = PanelLayout(WeightFormat::named(text), layer.inputs).format;
   const bool is_stored =
@@ -168,7 +216,19 @@ void GraphPlan::apply(Graph& graph) const {
     return layer && layers.contains(layer->name) ? &layers.at(layer->name) : nullptr;
   };
   round_inputs(graph, plan_of);
+  const auto is_rounded = [&](Node* node) {
+    const LayerPlan* const plan = plan_of(node);
+    return plan != nullptr && (plan->is_static || plan->format.arithmetic() == int8_arithmetic);
+  };
+  rewrite(graph, match<WeightedOp>(is_rounded),
+          [&](Node* node) { return with_rough_activation(graph, node); });
   rewrite(graph, match<Linear>(), [&](Node* node) { return planned(graph, node, plan_of(node)); });
+  for (Node* node : graph.nodes()) {
+    const auto layer = node->as<Gather>() != nullptr ? Layer::at(*node) : std::nullopt;
+    const LayerPlan* const plan = layer ? plan_of(node) : nullptr;
+    if (layer && plan != nullptr && plan->format != WeightFormat{})
+      graph.replace(node, planned_table(graph, *layer, plan->format));
+  }
   rewrite(graph, match<BatchAttention>(), [&](Node* node) {
     const BatchAttention& op = *node->as<BatchAttention>();
     return graph.make<BatchAttention>(node->inputs, op.views, op.result, op.columns, op.scale,

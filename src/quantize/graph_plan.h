@@ -10,10 +10,12 @@
 
 namespace thinbit {
 
-// A Linear or a Depthwise.
+// A Linear, a Depthwise, or a Gather from a table of embeddings.
 struct Layer {
   // Nullopt for any other node, and for one whose weights change with the inputs.
   static std::optional<Layer> at(const Node& node);
+
+  bool is_table() const { return role.part == Part::embedding; }
 
   const Node* node;
   std::string name;
@@ -40,6 +42,8 @@ struct LayerPlan {
   std::shared_ptr<const Grid> grid = nullptr;
   std::shared_ptr<const Grid> result_grid = nullptr;  // If no layer after it rounds its result.
   std::vector<float> bias_shift = {};  // Cancels the mean error of its rounded weights.
+  // Those weights, from calibration. A file has them packed.
+  std::shared_ptr<const std::vector<WeightRow>> rows = nullptr;
 };
 
 struct GraphPlan {

@@ -12,9 +12,29 @@
 namespace thinbit {
 namespace {
 
-void read_checked(const PackedTensor& tensor, int64_t index, WeightRow& row) {
-  const Constant& constant = *tensor.constant;
-  constant.read_row(tensor.format.in_panels(), index, row);
+void pack_matrix(const PackedTensor& tensor, size_t index, ThreadPool& pool, const ByteSink& sink) {
+  const PanelLayout layout(tensor.format, tensor.constant->type.columns);
+  const int64_t channels = tensor.constant->type.rows.size;
+  const int64_t piece_bytes = layout.matrix_bytes(layout.piece_channels);
+  pool.for_each(static_cast<int>(divide_up(channels, layout.piece_channels)), [&](int piece, int) {
+    ChannelPacker packer(layout);
+    WeightRow row;
+    std::vector<std::byte> bytes(piece_bytes);
+    const int64_t first = piece * layout.piece_channels;
+    for (int64_t channel = first; channel < std::min(channels, first + layout.piece_channels);
+         ++channel) {
+      read_finite(*tensor.constant, tensor.format.in_panels(), channel, row);
+      packer.pack(row, channel - first, bytes.data());
+    }
+    sink(index, piece * piece_bytes, bytes);
+  });
+}
+
+}  // namespace
+
+void read_finite(const Constant& constant, const WeightFormat& wanted, int64_t index,
+                 WeightRow& row) {
+  constant.read_row(wanted, index, row);
   int bad = 0;
   const auto check = [&](std::initializer_list<std::span<const float>> lists) {
     for (const std::span<const float> values : lists) {
@@ -28,26 +48,6 @@ void read_checked(const PackedTensor& tensor, int64_t index, WeightRow& row) {
   }
   if (bad != 0) fail("the tensor {} holds NaN, infinity or a value above 1e30", constant.label);
 }
-
-void pack_matrix(const PackedTensor& tensor, size_t index, ThreadPool& pool, const ByteSink& sink) {
-  const PanelLayout layout(tensor.format, tensor.constant->type.columns);
-  const int64_t channels = tensor.constant->type.rows.size;
-  const int64_t piece_bytes = layout.matrix_bytes(layout.piece_channels);
-  pool.for_each(static_cast<int>(divide_up(channels, layout.piece_channels)), [&](int piece, int) {
-    ChannelPacker packer(layout);
-    WeightRow row;
-    std::vector<std::byte> bytes(piece_bytes);
-    const int64_t first = piece * layout.piece_channels;
-    for (int64_t channel = first; channel < std::min(channels, first + layout.piece_channels);
-         ++channel) {
-      read_checked(tensor, channel, row);
-      packer.pack(row, channel - first, bytes.data());
-    }
-    sink(index, piece * piece_bytes, bytes);
-  });
-}
-
-}  // namespace
 
 std::vector<PackedTensor> tensors_of(const Graph& graph) {
   std::vector<PackedTensor> tensors;
@@ -75,7 +75,7 @@ void pack_tensors(std::span<const PackedTensor> tensors, ThreadPool& pool, const
       continue;
     }
     WeightRow row;
-    read_checked(tensor, 0, row);
+    read_finite(*tensor.constant, tensor.format, 0, row);
     row.to_floats();
     row.values.resize(tensor.bytes / sizeof(float));
     sink(index, 0, std::as_bytes(std::span(row.values)));

@@ -1,14 +1,22 @@
 // Rounds weights to the levels of an integer format, each group by itself, without calibration.
 #pragma once
 
-#include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "quantize/group_rounding.h"
 #include "tensor/panel_layout.h"
 #include "tensor/weight_row.h"
 
 namespace thinbit {
+
+// Pads weights to whole groups, and rotates them if the format does.
+void arrange_weights(const WeightFormat& format, std::span<const float> weights,
+                     std::span<float> padded);
+
+// From the groups' whole scales, as fine factors, to the two factors of Scales::f16.
+void split_scales(Factors& scales);
 
 // Holds scratch memory, so each thread needs its own.
 class ChannelPacker {
@@ -20,17 +28,11 @@ class ChannelPacker {
   void pack(WeightRow& row, int64_t channel, std::byte* matrix);
 
  private:
-  void round_row(std::span<const float> weights);
-  // Returns the group's scale.
-  float round_group(std::span<float> weights, std::span<uint8_t> codes) const;
+  void round_row(const GroupRounder& rounder, std::span<const float> weights);
 
   PanelLayout layout_;
-  float top_level_ = 0;
-  // The nearest level, and its code, for each step of a half from -256 to 256.
-  std::array<float, 1024> nearest_level_{};
-  std::array<uint8_t, 1024> nearest_code_{};
-  // Multiples of the first guess at 1 / scale, to try in turn.
-  std::vector<float> stretches_;
+  std::optional<GroupRounder> rounder_;
+  std::vector<float> values_;
   WeightRow rounded_;
 };
 

@@ -4,7 +4,6 @@
 #include "base/stopwatch.h"
 #include "ops/causal_conv.h"
 #include "ops/literal.h"
-#include "ops/movement.h"
 
 namespace thinbit {
 
@@ -37,7 +36,7 @@ Executor::Executor(const Target& target, Capacity capacity) : pool_(target.pool)
     } else if (const auto offset = op.view_offset()) {
       buffer = binding.inputs[0];
       buffer.data += *offset;
-      if (node->as<Reshape>() != nullptr) buffer.stride = node->type.row_bytes();
+      if (op.needs_dense(0, node->inputs[0]->type)) buffer.stride = node->type.row_bytes();
     } else if (node->as<State>() != nullptr) {
       buffer.block_offset = plan.placements.at(node).offset;
     } else {

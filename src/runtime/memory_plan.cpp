@@ -99,14 +99,13 @@ MemoryPlan plan_memory(const Graph& graph, Capacity capacity) {
     const Node* const owner = homes.owner_of(node);
     const Type& type = owner->type;
     if (!plan.placements.contains(owner)) {
-      const bool is_dense = type.rows.symbol == Symbol::none;
-      const int64_t stride = is_dense && !type.packing
-                                 ? type.row_bytes()
-                                 : padded_row_bytes(type) | (is_dense ? chunk_bytes : 0);
-      // A product may read a little past the last row.
-      const int64_t bytes =
-          is_dense ? round_up(checked_multiply(stride, type.rows.size), chunk_bytes) + chunk_bytes
-                   : stride;
+      int64_t stride = padded_row_bytes(type);
+      int64_t bytes = stride;
+      if (type.rows.symbol == Symbol::none) {
+        stride = type.packing ? odd_lines(stride) : type.row_bytes();
+        // A product may read a little past the last row.
+        bytes = round_up(checked_multiply(stride, type.rows.size), chunk_bytes) + chunk_bytes;
+      }
       plan.placements[owner] = {arena_of(owner).take(bytes), stride};
     }
     const Placement whole = plan.placements[owner];
@@ -133,8 +132,7 @@ MemoryPlan plan_memory(const Graph& graph, Capacity capacity) {
   }
   plan.arena_bytes = arenas.front().size();
   for (const Symbol symbol : {Symbol::tokens, Symbol::outputs}) {
-    // Rows an odd number of lines apart spread evenly over the sets of the cache.
-    const int64_t stride = arenas[static_cast<size_t>(symbol)].size() | chunk_bytes;
+    const int64_t stride = odd_lines(arenas[static_cast<size_t>(symbol)].size());
     for (auto& [node, placement] : plan.placements) {
       if (node->type.rows.symbol == symbol)
         placement = {plan.arena_bytes + placement.offset, stride};

@@ -47,6 +47,12 @@ inline constexpr LevelTable nonlinear4_levels = {-127, -104, -83, -65, -49, -35,
 // that by themselves; for larger ones, the rounding keeps each half's norm within this.
 inline constexpr int half_group_norm = 181;
 
+// The same for inputs that are bytes on a grid, which may be anything. Such sums cover a block of
+// 16 inputs, and cannot overflow if in each half, neither the positive levels nor the negative ones
+// add up to more than this.
+inline constexpr int half_block_sum = 128;
+constexpr size_t half_of(size_t input) { return input / 2 % 2; }
+
 struct EncodingTraits {
   std::string_view name;
   int bits;  // As stored.

@@ -206,4 +206,31 @@ void load_channel(const PanelLayout& layout, const std::byte* matrix, int64_t ch
   }
 }
 
+bool has_bounded_blocks(const PanelLayout& layout, const std::byte* matrix, int64_t channels) {
+  // A lane of these is one half of a channel.
+  using Halves = int16_t __attribute__((vector_size(16)));
+  constexpr int64_t block_bytes = block_codes * panel_channels;
+  Halves most{};
+  for (int64_t first = 0; first < channels; first += panel_channels, matrix += layout.panel_bytes) {
+    for (int64_t block = layout.codes_offset; block < layout.panel_bytes; block += block_bytes) {
+      for (int64_t lane = 0; lane < chunk_bytes; lane += sizeof(Halves)) {
+        Halves positive{};
+        Halves total{};
+        for (int64_t step = 0; step < block_bytes; step += chunk_bytes) {
+          const auto pairs = load<Halves>(matrix + block + step + lane);
+          for (const Halves levels : {((pairs & 255) ^ 128) - 128, pairs >> 8}) {
+            positive += levels > 0 ? levels : Halves{};
+            total += levels;
+          }
+        }
+        for (const Halves sum : {positive, positive - total}) most = sum > most ? sum : most;
+      }
+    }
+  }
+  for (size_t i = 0; i < sizeof(Halves) / sizeof(int16_t); ++i) {
+    if (most[i] > half_block_sum) return false;
+  }
+  return true;
+}
+
 }  // namespace thinbit

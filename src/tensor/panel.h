@@ -19,4 +19,7 @@ void load_channel(const PanelLayout& layout, const std::byte* matrix, int64_t ch
 void load_channel(const PanelLayout& layout, const std::byte* matrix, int64_t channel,
                   float* weights) noexcept;
 
+// Whether a matrix of signed bytes is within half_block_sum.
+bool has_bounded_blocks(const PanelLayout& layout, const std::byte* matrix, int64_t channels);
+
 }  // namespace thinbit

@@ -28,6 +28,11 @@ inline constexpr int64_t chunk_bytes = 64;
 inline constexpr int64_t channel_unit = 64;
 inline constexpr int block_codes = 16;
 
+// A stride for rows of so many bytes. An odd number of lines spreads them over the cache's sets.
+constexpr int64_t odd_lines(int64_t bytes) {
+  return (bytes + chunk_bytes - 1) / chunk_bytes * chunk_bytes | chunk_bytes;
+}
+
 // Where the bits of a plane are, for one step.
 struct PlanePlace {
   int64_t offset;  // Of channel 0's lane, in the block.

@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import huggingface_hub
+import onnx
 import pytest
 from gguf_files import write_gguf
 from mock_hub import MODEL, MockHub, blob_hash
+from onnx_runs import infer, node, normal, relative_error, write_graph
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 WEIGHTS = "model.safetensors"
@@ -402,6 +404,32 @@ def test_gguf_files_are_shared_with_huggingface_hub(hub, user):
     assert user.pull(f"{MODEL}:Q8_0") == Path(first)
     assert [request.name for request in hub.downloads()] == ["Q8_0/m-Q8_0-00002-of-00002.gguf"]
     assert huggingface_hub.scan_cache_dir(user.cache).warnings == []
+
+
+def test_an_onnx_model_comes_with_its_data_and_then_needs_no_requests(hub, user, tmp_path):
+    x, weights = normal(2, 40), normal(40, 30)
+    model = write_graph(tmp_path / "model.onnx", [node("MatMul", "x w")], {"x": x}, {"w": weights})
+    onnx.save(onnx.load(model), model, save_as_external_data=True, location="model.onnx_data")
+    wanted = {f"onnx/{path.name}": path.read_bytes() for path in tmp_path.glob("model.onnx*")}
+    wanted |= {"preprocessor_config.json": b"{}", **SMALL}
+    hub.publish({**wanted, "onnx/model_q4.onnx": b"0", **UNWANTED})
+    assert relative_error(infer(user.thinbit, MODEL, {"x": x})["y"], x @ weights) < 1e-6
+    assert contents(user.repository / "snapshots" / hub.commit) == wanted
+    hub.requests.clear()
+    for name in (MODEL, f"{MODEL}:onnx", f"{MODEL}:onnx/model.onnx"):
+        assert user.thinbit.json("inspect", name)["architecture"] == "onnx"
+    assert user.tokenize() == [0, 1]
+    assert "is an ONNX graph" in user.thinbit.error("run", MODEL, "Hi")
+    assert hub.requests == []
+
+
+def test_a_tag_chooses_between_a_checkpoint_and_onnx(hub, user):
+    assert "has no ONNX model" in user.pull_error(f"{MODEL}:onnx")
+    hub.publish({**FILES, "a.onnx": b"0", "half/b.onnx": b"1"})
+    assert "where FILE is a.onnx, half/b.onnx" in user.pull_error(f"{MODEL}:onnx")
+    assert "has no ../b.onnx" in user.pull_error(f"{MODEL}:../b.onnx")
+    assert user.pull(f"{MODEL}:half/b.onnx").read_bytes() == b"1"
+    assert user.pull().is_dir()
 
 
 def test_pull_takes_an_adapter(hub, user):

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx_families import FAMILIES, IMAGE_SIZE, VOCABULARY, random_inputs, write_model
-from onnx_runs import infer, node, normal, reference, relative_error, write_graph
+from onnx_runs import infer, node, normal, reference, relative_error, try_infer, write_graph
 from PIL import Image
 from tokenizers import BertWordPieceTokenizer
 
@@ -84,6 +84,64 @@ def test_values_that_become_one_at_another_shape_keep_their_grids(thinbit, tmp_p
     found = infer(thinbit, tmp_path / "m.thinbit", x)
     for name, expected in reference(model, x).items():
         assert relative_error(found[name], expected) < 0.06
+
+
+@pytest.mark.parametrize("precision", ["f32", "int8", "int4"])
+def test_squeeze_and_excite_runs_in_the_next_product(thinbit, tmp_path, precision):
+    nodes = [
+        node("GlobalAveragePool", "x", "mean"),
+        node("Conv", "mean v shut", "scores"),
+        node("Sigmoid", "scores", "gates"),
+        node("Mul", "gates x", "scaled"),
+        node("Conv", "scaled w"),
+    ]
+    # The gates are nearly shut, so a grid for x would be far too coarse.
+    constants = {"v": normal(22, 22, 1, 1), "shut": np.full(22, -5, "f4"), "w": normal(9, 22, 1, 1)}
+    x = {"x": normal(3, 22, 14, 14)}
+    model = write_graph(tmp_path / "m.onnx", nodes, x, constants)
+    np.save(tmp_path / "x.npy", x["x"])
+    options = ["--calibration", tmp_path, "--precision", precision, "--agreement", 0]
+    ops = thinbit.json("inspect", model, *options)["ops"]
+    assert (ops["ExcitedLinear"], ops.get("Mul"), ops.get("Quantize")) == (1, None, None)
+    found = infer(thinbit, model, x, *options, "--threads", 3)["y"]
+    limit = {"f32": 1e-6, "int8": 0.03, "int4": 0.15}[precision]
+    assert relative_error(found, reference(model, x)["y"]) < limit
+
+
+@pytest.mark.parametrize("precision", ["int8", "int4", "int3"])
+def test_rounding_errors_cancel_where_inputs_move_together(thinbit, tmp_path, precision):
+    mixing, weights = normal(12, 1200), normal(1200, 300)
+    x = {"x": normal(200, 12, seed=9) @ mixing}
+    model = write_graph(tmp_path / "m.onnx", [node("MatMul", "x w")], x, {"w": weights})
+    for seed in range(12):
+        np.save(tmp_path / f"{seed}.npy", normal(200, 12, seed=seed + 10) @ mixing)
+    options = ["--precision", precision, "--activations", "bf16" if precision == "int8" else "int8"]
+    plain, calibrated = (
+        relative_error(infer(thinbit, model, x, *options, *more)["y"], x["x"] @ weights)
+        for more in ([], ["--calibration", tmp_path, "--agreement", 0])
+    )
+    assert calibrated < plain / 2
+
+
+def test_a_table_of_embeddings_is_rounded_and_exported(thinbit, tmp_path):
+    table, ids = normal(3000, 64), {"ids": np.array([[0, -1, 2999, 1234]])}
+    model = write_graph(tmp_path / "m.onnx", [node("Gather", "table ids")], ids, {"table": table})
+    file, exported = tmp_path / "m.thinbit", tmp_path / "e.onnx"
+    assert thinbit.json("compile", model, "--precision", "int8", "-o", file)["bits_per_weight"] < 9
+    found = infer(thinbit, file, ids)["y"]
+    assert 0 < relative_error(found, table[ids["ids"]]) < 0.01
+    thinbit.json("export", file, "-o", exported)
+    np.testing.assert_array_equal(reference(exported, ids)["y"], found)
+    assert "3000" in try_infer(thinbit, file, {"ids": ids["ids"] + 1})
+    np.testing.assert_array_equal(infer(thinbit, model, ids)["y"], table[ids["ids"]])
+
+
+@pytest.mark.parametrize("table", [np.triu(np.full((1024, 64), -np.inf, "f4")), np.eye(1024, dtype="i1")])
+def test_a_table_of_masks_or_integers_stays_exact(thinbit, tmp_path, table):
+    ids = {"ids": np.array([3, 1023])}
+    model = write_graph(tmp_path / "m.onnx", [node("Gather", "table ids")], ids, {"table": table})
+    thinbit.json("compile", model, "--precision", "int4", "-o", tmp_path / "m.thinbit")
+    np.testing.assert_array_equal(infer(thinbit, tmp_path / "m.thinbit", ids)["y"], table[ids["ids"]])
 
 
 def test_a_fused_group_rounds_once(thinbit, prepared):

@@ -64,6 +64,20 @@ TEST_P(ElementwiseTest, EveryLengthMatchesTheScalarFormula) {
   }
 }
 
+TEST_P(ElementwiseTest, RoughActivationsAreWithinTheirBoundAndExactAtZero) {
+  std::vector<float> x = {0, -1e30F, 1e30F};
+  for (int i = -3000; i <= 3000; ++i) x.push_back(static_cast<float>(i) / 128);
+  std::vector<float> exact(x.size());
+  std::vector<float> rough(x.size());
+  for (const auto& [kind, rough_kind] : {std::pair(Activation::silu, Activation::rough_silu),
+                                         std::pair(Activation::gelu, Activation::rough_gelu)}) {
+    kernels.activate(kind, x.data(), exact.data(), std::ssize(x));
+    kernels.activate(rough_kind, x.data(), rough.data(), std::ssize(x));
+    EXPECT_EQ(rough[0], 0);
+    for (size_t i = 0; i < x.size(); ++i) ASSERT_NEAR(rough[i], exact[i], 5e-4) << x[i];
+  }
+}
+
 TEST_P(ElementwiseTest, RopeTurnsPairsInPlace) {
   for (int64_t half = 1; half <= 40; ++half) {
     const std::vector<float> before = normal_values(2 * half, 1);

@@ -1,4 +1,5 @@
 // The kernels that read and write bytes on a grid.
+#include <bit>
 #include <cmath>
 #include <random>
 
@@ -37,17 +38,33 @@ struct Bytes {
   Guarded<uint8_t> data;
 };
 
+// Takes from each level what would pass half_block_sum, so that most sums end right at it.
+void bound(const Guarded<uint8_t>& codes, int64_t count) {
+  for (int64_t first = 0; first < count; first += block_codes) {
+    int sums[2][2] = {};
+    for (int64_t i = first; i < first + block_codes; ++i) {
+      const int level = codes[i] - 128;
+      int& sum = sums[half_of(i)][level < 0 ? 1 : 0];
+      const int size = std::min(std::abs(level), half_block_sum - sum);
+      sum += size;
+      codes[i] = static_cast<uint8_t>(128 + (level < 0 ? -size : size));
+    }
+  }
+}
+
 TEST_P(GridTest, ProductsOfBytesAreExactOverPartialTilesAndAtTheEndsOfTheRange) {
   const WeightFormat format{
       .encoding = Encoding::int8, .group = min_group, .scales = Scales::channel, .is_signed = true};
-  for (int64_t channels = 1; channels <= 140; channels += 7) {
-    const int64_t depth = 16 * (1 + channels % 5);
+  for (int64_t channels = 1; channels <= 140; channels += 5) {
+    const int64_t depth = 16 * (1 + channels % 7);
     const int64_t rows = 1 + channels % 37;
     const PanelLayout layout(format, depth);
     const Bytes inputs(rows, depth, 1);
     const Bytes codes(channels, depth, 2);
     std::fill_n(inputs.data.begin(), depth, 255);
     std::fill_n(codes.data.begin(), depth, channels % 2 * 255);
+    const bool is_bounded = channels % 3 != 0;
+    if (is_bounded) bound(codes.data, channels * depth);
     const Guarded<std::byte> matrix(layout.matrix_bytes(channels));
     WeightRow row;
     row.reset(format.in_panels(), depth);
@@ -55,6 +72,7 @@ TEST_P(GridTest, ProductsOfBytesAreExactOverPartialTilesAndAtTheEndsOfTheRange) 
       std::copy_n(&codes.data[channel * depth], depth, row.codes.begin());
       store_channel(layout, row, channel, matrix.data());
     }
+    ASSERT_EQ(has_bounded_blocks(layout, matrix.data(), channels), is_bounded);
     // Only the difference from another row is the same on every CPU.
     const auto sums_of = [&](const Guarded<uint8_t>& bytes) {
       const Guarded<int32_t> sums(rows * channels);
@@ -65,7 +83,7 @@ TEST_P(GridTest, ProductsOfBytesAreExactOverPartialTilesAndAtTheEndsOfTheRange) 
                       {0, depth},
                       {.output = {sums.data(), channels}, .columns = channels},
                       0,
-                      true},
+                      is_bounded ? ByteInputs::bounded_weights : ByteInputs::any_weights},
                      {0, rows}, {0, channels}, nullptr);
       return sums.values();
     };
@@ -105,6 +123,41 @@ TEST_P(GridTest, CombiningRoundsToTheNearestEvenByteAndStopsAtTheEnds) {
   EXPECT_EQ(result.data.values(), (std::vector<uint8_t>{2, 253, 79, 255, 0, 0}));
 }
 
+TEST_P(GridTest, TheUsualEpiloguesGiveTheBitsOfAnyOther) {
+  constexpr int64_t rows = 13;
+  constexpr int64_t columns = 37;
+  const Guarded<float> bias(normal_values(columns, 1));
+  const Guarded<float> scales(normal_values(columns, 2, 0.01F));
+  const Bytes residual(rows, columns, 3);
+  for (int choice = 0; choice < 8 * activation_count; ++choice) {
+    const bool has_integers = (choice & 1) != 0;
+    const Guarded<float> sums(normal_values(rows * columns, 4, has_integers ? 300 : 3));
+    for (float& sum : sums) sum = has_integers ? std::bit_cast<float>(static_cast<int>(sum)) : sum;
+    // No vector is whole in a single column.
+    const auto finished = [&](int64_t width) {
+      const Bytes bytes(rows, columns, 5);
+      const Guarded<float> floats(rows * columns);
+      for (int64_t at = 0; at < columns; at += width) {
+        const auto from = [&](const Bytes& x) {
+          return Operand{&x.data[at], columns, &x.grid.scales[at], &x.grid.zeros[at],
+                         &x.grid.inverses[at]};
+        };
+        kernels.reduce({&sums[at], columns},
+                       {.bias = &bias[at],
+                        .activation = static_cast<Activation>(choice / 8),
+                        .activates_last = true,
+                        .residual = (choice & 2) != 0 ? from(residual) : Operand{},
+                        .output = (choice & 4) != 0 ? from(bytes) : Operand{&floats[at], columns},
+                        .columns = width,
+                        .scales = has_integers ? &scales[at] : nullptr},
+                       rows);
+      }
+      return std::pair(bytes.data.values(), floats.values());
+    };
+    ASSERT_EQ(finished(columns), finished(1)) << choice;
+  }
+}
+
 // The row of the input under a tap, or -1 outside the image.
 int64_t under(const Window& window, int64_t row, int64_t tap) {
   const auto [images, y, x] = window;
@@ -119,9 +172,9 @@ TEST_P(GridTest, SlidingAndGatheringFollowAnyWindow) {
   std::minstd_rand random(1);
   const auto up_to = [&](int64_t most) { return 1 + static_cast<int64_t>(random() % most); };
   const auto some_axis = [&] {
-    return WindowAxis{up_to(16), up_to(4), up_to(3), up_to(2), up_to(3) - 1, up_to(9)};
+    return WindowAxis{up_to(16), up_to(7), up_to(3), up_to(2), up_to(3) - 1, up_to(9)};
   };
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 100; ++round) {
     const Window window{up_to(2), some_axis(), some_axis()};
     const int64_t channels = up_to(70);
     const int64_t rows = window.output_rows();

@@ -46,7 +46,8 @@ void add_initializers(const OnnxModel& model, const std::shared_ptr<std::set<std
   }
 }
 
-// The values that reach nothing but the weights of products, whatever the shapes.
+// The values that reach nothing but the weights of products or tables of embeddings, whatever the
+// shapes.
 std::set<std::string> weights_of(const OnnxModel& model) {
   static const std::map<std::string, size_t> weight_input = {{"Conv", 1},
                                                              {"MatMul", 1},
@@ -60,8 +61,11 @@ std::set<std::string> weights_of(const OnnxModel& model) {
   for (const OnnxNode& node : std::views::reverse(model.nodes)) {
     const bool makes_weights = node.outputs.size() == 1 && !others.contains(node.outputs.front());
     for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool is_table =
+          node.op == "Gather" && i == 0 && model.initializers.contains(node.inputs[0]);
       const bool is_weight =
-          weight_input.contains(node.op) ? i == weight_input.at(node.op) : makes_weights;
+          is_table ||
+          (weight_input.contains(node.op) ? i == weight_input.at(node.op) : makes_weights);
       (is_weight ? weights : others).insert(node.inputs[i]);
     }
   }

@@ -168,7 +168,8 @@ void add_indexing_ops(Importers& table) {
   table["Split"] = split;
   table["Slice"] = slice;
   table["Gather"] = [](const Call& call) {
-    return call.make.gather(call[0], call[1], call[0].axis(call.integer("axis")));
+    return call.make.gather(call[0], call[1], call[0].axis(call.integer("axis")),
+                            call.node.outputs.front());
   };
   table["GatherElements"] = gather_elements;
   table["GatherND"] = gather_nd;

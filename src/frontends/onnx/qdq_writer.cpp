@@ -14,13 +14,15 @@ namespace {
 
 constexpr int64_t first_opset_with_axis = 13;
 
+int weight_input(const OnnxNode& node) { return node.op == "Gather" ? 0 : 1; }
+
 // The axes of a node's weights, in the order of the layer's channels and then its inputs.
 Axes weight_order(const OnnxNode& node, const Shape& shape) {
   if (node.op == "Conv") return shape.size() == 4 ? Axes{0, 2, 3, 1} : Axes{0, 2, 1};
   const auto flag = node.attributes.find("transB");
   const bool is_transposed =
       node.op == "Gemm" && flag != node.attributes.end() && std::get<int64_t>(flag->second) != 0;
-  return is_transposed ? Axes{0, 1} : Axes{1, 0};
+  return is_transposed || node.op == "Gather" ? Axes{0, 1} : Axes{1, 0};
 }
 
 class Writer {
@@ -28,7 +30,8 @@ class Writer {
   Writer(const OnnxModel& model, onnx::GraphProto& graph) : model_(model), graph_(graph) {}
 
   void add_layer(const OnnxNode& node, onnx::NodeProto proto, const ExportedLayer& layer) {
-    const Shape& shape = model_.initializers.at(node.inputs[1]).shape;
+    const int input = weight_input(node);
+    const Shape& shape = model_.initializers.at(node.inputs[input]).shape;
     // Numbers for each channel of a convolution's input or output.
     const auto by_channel = [&](const std::vector<float>& values) {
       Shape spread(node.op == "Conv" ? shape.size() - 1 : 1, 1);
@@ -38,7 +41,7 @@ class Writer {
     const float unit = layer.grid ? std::ranges::max(layer.grid->scales) : 1;
     if (layer.grid) proto.set_input(0, rounded_input(node.inputs[0], layer, unit, by_channel));
     if (!layer.weights.empty())
-      proto.set_input(1, weights(layer, unit, shape, weight_order(node, shape)));
+      proto.set_input(input, weights(layer, unit, shape, weight_order(node, shape)));
     if (!layer.bias_shift.empty()) proto.set_output(0, new_name());
     *graph_.add_node() = proto;
     if (!layer.bias_shift.empty())
@@ -102,10 +105,11 @@ class Writer {
     for (int64_t channel = 0; channel < channels; ++channel) {
       const auto row = std::span(layer.weights).subspan(channel * inputs, inputs);
       const float peak = std::abs(std::ranges::max(row, {}, [](float x) { return std::abs(x); }));
-      if (peak > 0) scales[channel] = peak / 127 / unit;
+      const float step = layer.steps.empty() ? peak / 127 : std::abs(layer.steps[channel]);
+      if (peak > 0) scales[channel] = step / unit;
       for (int64_t i = 0; i < inputs && peak > 0; ++i) {
         values.writable<float>()[view.offset_of(channel * inputs + i)] =
-            layer.rounds_weights ? std::nearbyint(row[i] / peak * 127) : row[i];
+            layer.rounds_weights ? std::min(std::nearbyint(row[i] / step), 127.0F) : row[i];
       }
     }
     if (!layer.rounds_weights) return constant(values, onnx::TensorProto::FLOAT);
@@ -147,9 +151,10 @@ std::string write_qdq(const OnnxModel& model, const std::map<std::string, Export
   for (int i = 0; i < old.node_size(); ++i) {
     const OnnxNode& node = model.nodes[i];
     const auto layer = layers.find(node.outputs.at(0));
-    const bool is_product = node.op == "Conv" || node.op == "Gemm" || node.op == "MatMul";
-    const auto weights =
-        is_product ? model.initializers.find(node.inputs.at(1)) : model.initializers.end();
+    const bool has_weights =
+        node.op == "Conv" || node.op == "Gemm" || node.op == "MatMul" || node.op == "Gather";
+    const auto weights = has_weights ? model.initializers.find(node.inputs.at(weight_input(node)))
+                                     : model.initializers.end();
     if (layer != layers.end() && weights != model.initializers.end() &&
         weights->second.type.dtype == DType::f32 && weights->second.shape.size() > 1) {
       writer.add_layer(node, old.node(i), layer->second);

@@ -11,6 +11,7 @@ struct ExportedLayer {
   // grid, they multiply each byte less its zero point. Empty for a depthwise layer.
   std::vector<float> weights;
   bool rounds_weights = false;
+  std::vector<float> steps = {};  // By channel, if its weights are whole multiples of one.
   std::shared_ptr<const Grid> grid = nullptr;
   std::vector<float> bias_shift = {};
 };

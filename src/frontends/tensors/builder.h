@@ -48,7 +48,9 @@ class TensorBuilder {
   // movement.cpp
   Tensor reshape(const Tensor& x, const Shape& shape);
   Tensor concat(std::vector<Tensor> parts, int64_t axis);
-  Tensor gather(const Tensor& x, const Tensor& indexes, int64_t axis);
+  // With a label, a large constant matrix is a table of embeddings.
+  Tensor gather(const Tensor& x, const Tensor& indexes, int64_t axis,
+                const std::string& label = "");
 
   // arithmetic.cpp. Operands broadcast as in NumPy.
   Tensor cast(const Tensor& x, DType dtype);

@@ -8,6 +8,10 @@
 namespace thinbit {
 namespace {
 
+// A smaller table would gain little by rounding, as matrices are padded.
+constexpr int64_t least_table_rows = 1024;
+constexpr int64_t least_table_columns = 32;
+
 // The product of the sizes from an axis on, in some order of the axes.
 int64_t count_from(const Shape& shape, const Axes& order, int64_t axis) {
   int64_t count = 1;
@@ -76,7 +80,8 @@ Tensor TensorBuilder::concat(std::vector<Tensor> parts, int64_t axis) {
   return tensor(emit(std::make_shared<Concat>(), inputs), dtype, shape, order);
 }
 
-Tensor TensorBuilder::gather(const Tensor& x, const Tensor& indexes, int64_t axis) {
+Tensor TensorBuilder::gather(const Tensor& x, const Tensor& indexes, int64_t axis,
+                             const std::string& label) {
   require(!is_float(indexes.dtype), "indexes must be integers");
   const int64_t size = x.shape()[axis];
   Shape shape = x.shape();
@@ -93,10 +98,17 @@ Tensor TensorBuilder::gather(const Tensor& x, const Tensor& indexes, int64_t axi
   Node* const table = matrix(x, order, count_from(x.shape(), order, axis) / size);
   Node* const list =
       matrix(held_in(Element::i64, indexes), all_axes(indexes.rank()), indexes.count());
+  const auto* const literal = table->as<Literal>();
+  const bool is_embedding = literal != nullptr && !literal->role.varies && !literal->codes &&
+                            is_float(x.dtype) && x.rank() == 2 && axis == 0 &&
+                            table->type.rows.size == size && size >= least_table_rows &&
+                            table->type.columns >= least_table_columns;
   Shape listed = x.shape();
   listed[axis] = indexes.count();
   return reshape(
-      tensor(emit(std::make_shared<Gather>(size), {table, list}), x.dtype, listed, order), shape);
+      tensor(emit(std::make_shared<Gather>(size, is_embedding ? label : ""), {table, list}),
+             x.dtype, listed, order),
+      shape);
 }
 
 }  // namespace thinbit

@@ -28,6 +28,8 @@ class Activator {
   template <int Count>
   THINBIT_INLINE static void run(Activation kind, Floats (&values)[Count]) {
     with_activation(kind, [&](auto constant) THINBIT_LAMBDA {
+      if constexpr (constant.value >= Activation::rough_silu)
+        return run_rough<constant.value>(values);
       THINBIT_UNROLL
       for (Floats& x : values) x = of<constant.value>(x);
     });
@@ -65,9 +67,46 @@ class Activator {
       const Floats n = e * (e + 2);
       return x * (n / (n + 2));
     }
+    if constexpr (Kind >= rough_silu) {
+      Floats values[1] = {x};
+      run_rough<Kind>(values);
+      return values[0];
+    }
   }
 
  private:
+  // relu(x) - |x| tail(|x|), where the tail falls from a half and is a polynomial's fourth power,
+  // fitted for the least largest error. The vectors take each step together, to hide its latency.
+  template <Activation Kind, int Count>
+  THINBIT_INLINE static void run_rough(Floats (&values)[Count]) {
+    constexpr bool is_silu = Kind == Activation::rough_silu;
+    constexpr float terms[2][6] = {{-5.65507416e-4F, 3.48174152e-3F, 6.50170141e-3F, -0.051894384F,
+                                    -0.167311671F, 0.840896415F},
+                                   {2.8999551e-5F, -7.95868625e-4F, 7.68546202e-3F, -0.0234304081F,
+                                    -0.104515019F, 0.840896415F}};
+    Floats sizes[Count];
+    Floats roots[Count];
+    const auto each = [&](auto body) THINBIT_LAMBDA {
+      THINBIT_UNROLL
+      for (int i = 0; i < Count; ++i) body(values[i], sizes[i], roots[i]);
+    };
+    each([&](Floats x, Floats& size, Floats& root) THINBIT_LAMBDA {
+      size = S::least(S::abs(x), S::splat(is_silu ? 9.95F : 4.25F));
+      root = S::splat(terms[is_silu][0]);
+    });
+    THINBIT_UNROLL
+    for (int term = 1; term < 6; ++term) {
+      each([&](Floats, Floats size, Floats& root) THINBIT_LAMBDA {
+        root = Isa::fma(root, size, S::splat(terms[is_silu][term]));
+        S::pin(root);
+      });
+    }
+    each([](Floats, Floats, Floats& root) THINBIT_LAMBDA { S::pin(root *= root); });
+    each([](Floats, Floats& size, Floats root) THINBIT_LAMBDA { S::pin(size *= root); });
+    each([](Floats& x, Floats size, Floats root)
+             THINBIT_LAMBDA { S::pin(x = Isa::fma(-size, root, of<Activation::relu>(x))); });
+  }
+
   THINBIT_INLINE static Floats clamp(Floats x, float lowest, float highest) {
     return S::least(S::splat(highest), S::greatest(S::splat(lowest), x));
   }

@@ -18,9 +18,14 @@ class CombineBody {
     if constexpr (Index + 1 < operation_count) {
       if (combine.operation != kind) return run<Index + 1>(combine, rows);
     }
-    // A block of rows stays in L1 while each vector of columns passes over it.
-    for (int64_t first = 0; first < rows; first += 32)
-      run_rows<kind>(combine, {first, S::least(first + 32, rows)});
+    if constexpr (kind == Operation::multiply) {
+      const bool has_one_row = combine.b.stride == 0 && combine.b.scales == nullptr;
+      if (has_one_row && !combine.has_one_column && combine.result.scales != nullptr) {
+        return combine.a.scales == nullptr ? scale_to_bytes<false>(combine, rows)
+                                           : scale_to_bytes<true>(combine, rows);
+      }
+    }
+    run_blocks<kind>(combine, rows);
   }
 
   static void sum_rows(const Operand& in, int64_t rows, int64_t columns, float* out) noexcept {
@@ -37,6 +42,23 @@ class CombineBody {
   }
 
  private:
+  // For a squeeze-and-excite block. With constants, its loop is free of tests.
+  template <bool ReadsBytes>
+  [[gnu::noinline]] static void scale_to_bytes(Combine combine, int64_t rows) {
+    combine.a.scales = S::known(combine.a.scales, ReadsBytes);
+    combine.b = {combine.b.data};
+    combine.has_one_column = false;
+    combine.result.scales = S::known(combine.result.scales, true);
+    run_blocks<Operation::multiply>(combine, rows);
+  }
+
+  template <Operation Kind>
+  THINBIT_INLINE static void run_blocks(const Combine& combine, int64_t rows) {
+    // A block of rows stays in L1 while each vector of columns passes over it.
+    for (int64_t first = 0; first < rows; first += 32)
+      run_rows<Kind>(combine, {first, S::least(first + 32, rows)});
+  }
+
   template <Operation Kind>
   THINBIT_INLINE static void run_rows(const Combine combine, Range rows) {
     S::sweep(combine.columns, [&](int64_t column, int64_t count) THINBIT_LAMBDA {

@@ -65,16 +65,14 @@ class Finisher {
   // For any case, and best for a few dozen rows. The sums start at the first row and channel.
   [[gnu::noinline]] static void run(const Finish& given, const Partials& partials, Range rows,
                                     Range channels) {
-    const Finish finish = given;
+    Range columns = columns_of(given, channels);
     const Source source{partials, rows.begin, channels.begin};
-    const Range columns = columns_of(finish, channels);
-    S::sweep(columns.end - columns.begin, [&](int64_t offset, int64_t count) THINBIT_LAMBDA {
-      const Lanes lanes[1] = {{finish, columns.begin + offset, count}};
-      int64_t row = rows.begin;
-      for (; row + Isa::tile_rows <= rows.end; row += Isa::tile_rows)
-        run_lanes<Isa::tile_rows>(finish, source, row, lanes);
-      for (; row < rows.end; ++row) run_lanes<1>(finish, source, row, lanes);
-    });
+    if (const Usual usual = partials.count == 1 ? usual_case(given) : nullptr) {
+      const int64_t end = columns.end - (columns.end - columns.begin) % Isa::lanes;
+      usual(given, source, rows, {columns.begin, end});
+      columns.begin = end;
+    }
+    if (columns.begin < columns.end) run_any(given, source, rows, columns);
   }
 
   // Where the partials' first sum belongs.
@@ -142,6 +140,81 @@ class Finisher {
     Floats scales{};
     Floats bias{};
   };
+
+  THINBIT_INLINE static void run_down(const Finish& finish, const Source& source, Range rows,
+                                      int64_t column, int64_t count) {
+    const Lanes lanes[1] = {{finish, column, count}};
+    int64_t row = rows.begin;
+    for (; row + Isa::tile_rows <= rows.end; row += Isa::tile_rows)
+      run_lanes<Isa::tile_rows>(finish, source, row, lanes);
+    _Pragma("GCC unroll 1") for (; row < rows.end; ++row) run_lanes<1>(finish, source, row, lanes);
+  }
+
+  [[gnu::noinline]] static void run_any(const Finish& given, const Source& source, Range rows,
+                                        Range columns) {
+    const Finish finish = given;
+    S::sweep(columns.end - columns.begin, [&](int64_t offset, int64_t count) THINBIT_LAMBDA {
+      run_down(finish, source, rows, columns.begin + offset, count);
+    });
+  }
+
+  // The usual cases of graphs, on whole vectors. With constants, their loops are free of tests.
+  template <Activation Kind, bool HasResidual, bool HasIntegers, bool WritesBytes>
+  static void run_usual(const Finish& given, const Source& from, Range rows, Range columns) {
+    Finish finish = given;
+    finish.activation = Kind;
+    finish.is_gated = false;
+    finish.activates_last = true;
+    finish.bias = S::known(given.bias, true);
+    finish.residual.data = S::known(given.residual.data, HasResidual);
+    finish.residual.scales = HasResidual ? given.residual.scales : nullptr;
+    finish.scales = S::known(given.scales, HasIntegers);
+    finish.output.scales = S::known(given.output.scales, WritesBytes);
+    const Source source{{from.partials.sums, from.partials.row_stride}, from.row, from.channel};
+    _Pragma("GCC unroll 1") for (int64_t at = columns.begin; at < columns.end; at += Isa::lanes) {
+      run_down(finish, source, rows, at, Isa::lanes);
+    }
+  }
+
+  using Usual = void (*)(const Finish&, const Source&, Range, Range);
+
+  template <Activation Kind, bool HasResidual = false>
+  THINBIT_INLINE static Usual usual_with(const Finish& finish) {
+    const bool writes_bytes = finish.output.scales != nullptr;
+    if (finish.scales == nullptr) {
+      return writes_bytes ? run_usual<Kind, HasResidual, false, true>
+                          : run_usual<Kind, HasResidual, false, false>;
+    }
+    return writes_bytes ? run_usual<Kind, HasResidual, true, true>
+                        : run_usual<Kind, HasResidual, true, false>;
+  }
+
+  // Null for any other.
+  THINBIT_INLINE static Usual usual_case(const Finish& finish) {
+    using enum Activation;
+    if (finish.is_gated || finish.bias == nullptr) return nullptr;
+    if (finish.residual.data != nullptr) {
+      if (finish.activation == none) return usual_with<none, true>(finish);
+      return finish.activation == relu && finish.activates_last ? usual_with<relu, true>(finish)
+                                                                : nullptr;
+    }
+    switch (finish.activation) {
+      case none:
+        return usual_with<none>(finish);
+      case relu:
+        return usual_with<relu>(finish);
+      case relu6:
+        return usual_with<relu6>(finish);
+      case hard_swish:
+        return usual_with<hard_swish>(finish);
+      case rough_silu:
+        return usual_with<rough_silu>(finish);
+      case rough_gelu:
+        return usual_with<rough_gelu>(finish);
+      default:
+        return nullptr;
+    }
+  }
 
   THINBIT_INLINE static Range columns_of(const Finish& finish, Range channels) {
     const int shift = finish.is_gated ? 1 : 0;

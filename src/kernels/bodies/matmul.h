@@ -31,7 +31,12 @@ class MatmulBody {
     if (has_planes(matmul) && rows.end - rows.begin <= matmul.lookup_rows) {
       return LookupBody<Isa>::run(matmul, rows, channels, scratch);
     }
-    if (matmul.has_byte_inputs) return DirectBody<Isa, GridCodec<Isa>>::run(matmul, rows, channels);
+    if constexpr (Isa::has_short_sums) {
+      if (matmul.byte_inputs == ByteInputs::bounded_weights)
+        return DirectBody<Isa, BoundedGridCodec<Isa>>::run(matmul, rows, channels);
+    }
+    if (matmul.byte_inputs != ByteInputs::none)
+      return DirectBody<Isa, GridCodec<Isa>>::run(matmul, rows, channels);
     if (matmul.layout.format.encoding == Encoding::f32 && rows.end - rows.begin > Isa::tile_rows) {
       return DirectBody<Isa, F32Codec<Isa>>::run(matmul, rows, channels);
     }

@@ -36,7 +36,20 @@ class SlideBody {
         ring_lines_((y_.taps - 1) * y_.dilation + 1),
         weights_(reinterpret_cast<Floats*>(scratch)),
         sums_(weights_ + y_.taps * x_.taps),
-        ring_(sums_ + slide_batch + outputs_) {}
+        ring_(sums_ + slide_batch + outputs_),
+        add_up_(choose_sum()) {}
+
+  using AddUp = void (SlideBody::*)(int64_t slot, Floats* results) const;
+  THINBIT_INLINE AddUp choose_sum() const {
+    if (slide_.weights.data == nullptr) return &SlideBody::add_up<true>;
+    if (x_.dilation > 1 || x_.stride > 2) return &SlideBody::add_up<false>;
+    if (x_.taps == 3)
+      return x_.stride == 1 ? &SlideBody::add_up<false, 3, 1> : &SlideBody::add_up<false, 3, 2>;
+    if (x_.taps == 5)
+      return x_.stride == 1 ? &SlideBody::add_up<false, 5, 1> : &SlideBody::add_up<false, 5, 2>;
+    return x_.taps == 7 && x_.stride == 1 ? &SlideBody::add_up<false, 7, 1>
+                                          : &SlideBody::add_up<false>;
+  }
 
   THINBIT_INLINE void run_channels(Range lines, int64_t channel, int64_t count,
                                    Floats outside) const {
@@ -61,15 +74,7 @@ class SlideBody {
         }
       }
       Floats* const sums = sums_ + (line - unfinished) * x_.outputs;
-      if (slide_.weights.data == nullptr) {
-        add_up<true>(slot, outside, x_.stride, sums);
-      } else if (x_.stride > 2) {
-        add_up<false>(slot, outside, x_.stride, sums);
-      } else {
-        // With a constant stride, one pointer serves all the pixels.
-        x_.stride == 1 ? add_up<false>(slot, outside, 1, sums)
-                       : add_up<false>(slot, outside, 2, sums);
-      }
+      (this->*add_up_)(slot, sums);
       if (line + 1 == lines.end || (line + 1 - unfinished) * x_.outputs >= slide_batch) {
         Finisher<Isa>::run(slide_.finish, {reinterpret_cast<float*>(sums_), Isa::lanes},
                            {unfinished * x_.outputs, (line + 1) * x_.outputs},
@@ -100,26 +105,47 @@ class SlideBody {
     for (; i < count; ++i) to[i] = columns.load(first + i);
   }
 
-  template <bool IsMaximum>
-  THINBIT_INLINE void add_up(int64_t slot, Floats start, int64_t stride, Floats* results) const {
+  // With constant taps and stride, each pixel is loaded once for all the taps of a line.
+  template <bool IsMaximum, int Taps = 0, int Stride = 0>
+  void add_up(int64_t slot, Floats* __restrict results) const {
     const WindowAxis x = x_;
+    const int64_t stride = Taps > 0 ? Stride : x.stride;
     for (int64_t first = 0; first < outputs_; first += pixels) {
       Floats sums[pixels];
-      for (Floats& sum : sums) sum = start;
+      for (Floats& sum : sums) sum = S::splat(IsMaximum ? -__builtin_inff() : 0);
       const Floats* weights = weights_;
-      for (int64_t tap = 0; tap < y_.taps; ++tap) {
+      _Pragma("GCC unroll 1") for (int64_t tap = 0; tap < y_.taps; ++tap, weights += x.taps) {
         const Floats* from = ring_line(slot + tap * y_.dilation) + first * stride;
-        _Pragma("GCC unroll 1") for (int64_t left = x.taps; left > 0;
-                                     --left, from += x.dilation, ++weights) {
+        if constexpr (Taps > 0) {
+          add_line<Taps, Stride>(from, weights, sums);
+          continue;
+        }
+        _Pragma("GCC unroll 1") for (int64_t k = 0; k < x.taps; ++k, from += x.dilation) {
           THINBIT_UNROLL
           for (int64_t i = 0; i < pixels; ++i) {
             const Floats input = from[i * stride];
-            sums[i] = IsMaximum ? S::greatest(input, sums[i]) : Isa::fma(input, *weights, sums[i]);
+            sums[i] =
+                IsMaximum ? S::greatest(input, sums[i]) : Isa::fma(input, weights[k], sums[i]);
           }
         }
       }
       THINBIT_UNROLL
       for (int64_t i = 0; i < pixels; ++i) results[first + i] = sums[i];
+    }
+  }
+
+  template <int Taps, int Stride>
+  THINBIT_INLINE static void add_line(const Floats* from, const Floats* weights,
+                                      Floats (&sums)[pixels]) {
+    THINBIT_UNROLL
+    for (int at = 0; at < (pixels - 1) * Stride + Taps; ++at) {
+      const Floats input = from[at];
+      THINBIT_UNROLL
+      for (int k = at % Stride; k < Taps; k += Stride) {
+        const int i = (at - k) / Stride;
+        if (k > at || i >= pixels) continue;
+        sums[i] = Isa::fma(input, weights[k], sums[i]);
+      }
     }
   }
 
@@ -132,6 +158,7 @@ class SlideBody {
   Floats* weights_;
   Floats* sums_;
   Floats* ring_;
+  AddUp add_up_;
 };
 
 }  // namespace thinbit

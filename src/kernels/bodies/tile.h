@@ -70,6 +70,8 @@ class TileBody {
         if (tile.group == 64) return body.accumulate_groups(tile, 64);
       }
       body.accumulate_groups(tile, tile.group);
+    } else if constexpr (Codec::widens_blocks) {
+      body.accumulate_blocks(tile.depth);
     } else {
       Floats sums[Rows][vectors] = {};
       if (tile.adds_to_sums) each([&](int r, int v) { sums[r][v] = S::load(body.slot(r, v)); });
@@ -193,6 +195,21 @@ class TileBody {
         each([&](int r, int v) { sums[r][v] = Codec::add(sums[r][v], others[chain][r][v]); });
       }
     }
+  }
+
+  // The totals are integers, and go through memory.
+  THINBIT_INLINE void accumulate_blocks(int64_t depth) {
+    const auto take_block = [&](bool is_first) THINBIT_LAMBDA {
+      Sums sums[Rows][vectors] = {};
+      accumulate(Codec::block_inputs, sums);
+      each([&](int r, int v) {
+        Words total = Words(Isa::widen(sums[r][v]));
+        if (!is_first) total += S::template load<Words>(slot(r, v));
+        S::store(slot(r, v), total);
+      });
+    };
+    take_block(true);
+    _Pragma("GCC unroll 1") while (offset_ < depth) take_block(false);
   }
 
   THINBIT_INLINE Floats total(int row, int vector) const {

@@ -19,6 +19,8 @@ struct F32Codec {
   static constexpr bool is_paired = false;
   // Whether each block fetches a little from Tile::lead on, even if it is not streamed.
   static constexpr bool fetches_ahead = false;
+  // Whether its sums are short ones, which hold just one block.
+  static constexpr bool widens_blocks = false;
   static constexpr int block_inputs = 4;
   static constexpr int inputs_per_word = 1;
   static constexpr uint32_t word_of_ones = 0x3f800000;

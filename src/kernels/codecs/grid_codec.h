@@ -27,4 +27,16 @@ struct GridCodec : F32Codec<Isa> {
   }
 };
 
+// For a CPU with short sums, and weights within half_block_sum.
+template <class Isa>
+struct BoundedGridCodec : GridCodec<Isa> {
+  using Words = typename Isa::Words;
+  using Sums = Words;
+  static constexpr bool widens_blocks = true;
+
+  THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
+    return Isa::dot_bounded(sums, inputs, weights);
+  }
+};
+
 }  // namespace thinbit

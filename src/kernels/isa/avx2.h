@@ -65,6 +65,12 @@ struct Avx2 : VectorTypes<8> {
         _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
   }
 
+  THINBIT_INLINE static __m128i narrow(Ints values) {
+    const __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(__m256i(values)),
+                                           _mm256_extracti128_si256(__m256i(values), 1));
+    return _mm_packus_epi16(shorts, shorts);
+  }
+
  private:
   THINBIT_INLINE static __m256i first_lanes(int64_t count) {
     return __m256i(Ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count));

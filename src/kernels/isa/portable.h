@@ -20,6 +20,7 @@ struct Portable : VectorTypes<4> {
   static constexpr bool has_masks = false;
   // The same for a byte in each lane: load_first_bytes and store_first_bytes.
   static constexpr bool has_byte_masks = false;
+  // Without those, there may be a narrow(values), which gives them as bytes that stop at 255.
   // Whether PairedCodec is faster than plain dot products.
   static constexpr bool has_pairs = false;
   // Whether there is a dot_bf16(sum, a, b), which takes two bf16 values in each lane, and a
