@@ -14,7 +14,8 @@ target_include_directories(gtest SYSTEM PUBLIC ${THINBIT_GOOGLETEST} ${THINBIT_G
 target_compile_options(gtest PRIVATE -O0)
 
 file(GLOB sources CONFIGURE_DEPENDS tests/kernels/*.cpp)
-add_executable(test_kernels ${sources} src/quantize/rounding.cpp)
+add_executable(test_kernels ${sources} src/quantize/group_rounding.cpp
+                            src/quantize/rounding.cpp)
 target_include_directories(test_kernels PRIVATE tests)
 target_link_libraries(test_kernels thinbit_kernels gtest)
 add_custom_target(unit_tests DEPENDS test_kernels)
