@@ -3,7 +3,6 @@ project(thinbit VERSION 0.1.0 LANGUAGES CXX)
 
 option(THINBIT_TESTS "Build the tests and the benchmarks of kernels" OFF)
 option(THINBIT_EMULATED_KERNELS "Build only the kernel tests, to run under qemu-aarch64" OFF)
-set(THINBIT_KERNEL_FLAGS "" CACHE STRING "More compiler flags for the kernels")
 set(THINBIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -23,6 +22,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # Contraction is off so that a sum rounds alike in every tile shape; kernels ask for FMA by name.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+# It mistakes any function that takes a temporary and returns a reference.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>)
 if(THINBIT_SANITIZE)
   add_compile_options(-fsanitize=${THINBIT_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${THINBIT_SANITIZE})

@@ -5,12 +5,13 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${THINBIT_VENV:-$root/.venv}
 jobs=${THINBIT_JOBS:-$(nproc)}
 
-build_packages=(ca-certificates libcli11-dev libcurl4-openssl-dev libedit-dev
-  libfmt-dev libinih-dev libonnx-dev libpcre2-dev libprotobuf-dev libssl-dev libstb-dev
-  libutf8proc-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev pkgconf)
-test_packages=(chromium libclang-rt-22-dev libgmock-dev libgtest-dev librapidcheck-dev
-  python3-venv qemu-user)
-arm64_packages=(binutils-aarch64-linux-gnu libstdc++-12-dev-arm64-cross)
+# GCC 16 and CMake 4.4 are newer than Debian 12's, so they must be on the PATH already.
+build_packages=(ca-certificates libcli11-dev libcurl4-openssl-dev libedit-dev libfmt-dev libinih-dev
+  libonnx-dev libpcre2-dev libprotobuf-dev libssl-dev libstb-dev libutf8proc-dev libxxhash-dev
+  libzip-dev ninja-build nlohmann-json3-dev pkgconf)
+test_packages=(chromium libgmock-dev libgtest-dev librapidcheck-dev python3-venv)
+clang_packages=(clang-22 libclang-rt-22-dev)
+arm64_packages=(binutils-aarch64-linux-gnu libstdc++-12-dev-arm64-cross qemu-user)
 lint_packages=(clang-format-22 clang-tidy-22 git python3-venv)
 
 say() { printf '%s\n' "$*" >&2; }

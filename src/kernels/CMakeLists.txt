@@ -1,5 +1,10 @@
 thinbit_layer(kernels thinbit_tensor)
-target_compile_options(thinbit_kernels PRIVATE ${THINBIT_KERNEL_FLAGS})
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # The kernels unroll by themselves. GCC would work out each short loop's last addresses again
+  # after it, and spill in the tile for pairs.
+  target_compile_options(thinbit_kernels PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-scev-cprop
+                                                 -fira-region=one)
+endif()
 
 # Compiles isa/<name>.cpp with the remaining arguments, and only for a processor that matches.
 function(thinbit_isa name processor)

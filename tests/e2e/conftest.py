@@ -12,6 +12,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# huggingface_hub hands this to poll(), which overflows at 2^31 milliseconds.
+if timeout := os.environ.get("HF_HUB_ETAG_TIMEOUT"):
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(timeout), 2_000_000))
 
 
 class Program:

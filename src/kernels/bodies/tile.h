@@ -202,6 +202,8 @@ class TileBody {
     const auto take_block = [&](bool is_first) THINBIT_LAMBDA {
       Sums sums[Rows][vectors] = {};
       accumulate(Codec::block_inputs, sums);
+      // Hidden from the compiler, which would keep a second copy of the totals on the stack.
+      asm volatile("" : "+r"(results_));
       each([&](int r, int v) {
         Words total = Words(Isa::widen(sums[r][v]));
         if (!is_first) total += S::template load<Words>(slot(r, v));
