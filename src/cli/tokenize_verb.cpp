@@ -38,7 +38,7 @@ void note_invisible_characters(std::string_view text, const std::string& file) {
   if (text.starts_with("\xEF\xBB\xBF")) {
     fmt::print(stderr, "note: {} begins with a byte order mark, which is tokenized too\n", file);
   }
-  if (text.find("\r\n") != std::string_view::npos) {
+  if (text.contains("\r\n")) {
     fmt::print(stderr, "note: {} has CRLF line ends, whose tokens differ from those of LF\n", file);
   }
 }

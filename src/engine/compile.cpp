@@ -36,7 +36,7 @@ int64_t context_for(const CompiledModel& compiled, const ModelOptions& options) 
           compiled.model.context);
   if (options.context > 0) return options.context;
   const bool is_planned =
-      std::ranges::count(options.plan.entries, PlanPart::single_cache, &PlanEntry::part) > 0;
+      std::ranges::contains(options.plan.entries, PlanPart::single_cache, &PlanEntry::part);
   return is_planned ? compiled.plan.cache().context : compiled.context;
 }
 

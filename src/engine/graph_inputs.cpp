@@ -22,8 +22,8 @@ std::string extension_of(const fs::path& path) {
 }
 
 bool is_image(const fs::path& path) {
-  return std::ranges::count(std::array<std::string_view, 4>{".jpg", ".jpeg", ".png", ".bmp"},
-                            extension_of(path)) > 0;
+  return std::ranges::contains(std::array<std::string_view, 4>{".jpg", ".jpeg", ".png", ".bmp"},
+                               extension_of(path));
 }
 
 const OnnxInput& input_named(const OnnxModel& onnx, const std::string& name, const fs::path& path) {

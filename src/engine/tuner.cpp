@@ -34,7 +34,7 @@ class Search {
     for (const auto& value : values) {
       Method method = best;
       change(method, value);
-      if (std::ranges::count(methods, method) == 0) methods.push_back(method);
+      if (!std::ranges::contains(methods, method)) methods.push_back(method);
     }
     if (methods.size() == 1) return;
     std::vector<double> costs(methods.size());
@@ -65,7 +65,7 @@ std::vector<PlaneTiles> tiles_for(const WeightFormat& format, std::span<const Ti
   std::vector<PlaneTiles> tiles = {{}};
   const auto add = [&](int64_t channels, int64_t indexes) {
     const PlaneTiles fitted = tuning.fitted_tiles(format, channels, indexes);
-    if (std::ranges::count(tiles, fitted) == 0) tiles.push_back(fitted);
+    if (!std::ranges::contains(tiles, fitted)) tiles.push_back(fitted);
   };
   for (int64_t channels = 128; channels <= max_tile_channels; channels *= 2)
     add(channels, max_group);

@@ -135,7 +135,7 @@ void GgufHeader::place_tensors(int64_t header_bytes) {
   const int64_t data_bytes = std::ssize(mapping_.bytes()) - data_start;
   // An empty tensor has the offset of the one after it.
   std::ranges::sort(tensors_, {}, [](const GgufTensor& tensor) {
-    return std::pair(tensor.offset, std::ranges::count(tensor.shape, 0) == 0);
+    return std::pair(tensor.offset, !std::ranges::contains(tensor.shape, 0));
   });
   for (size_t i = 0; i < tensors_.size(); ++i) {
     GgufTensor& tensor = tensors_[i];

@@ -26,7 +26,7 @@ int64_t IniSection::integer(const std::string& key, int64_t least, int64_t most)
 
 std::map<std::string, IniSection> read_ini(const std::filesystem::path& path) {
   const std::string text = read_file(path, max_ini_bytes);
-  require(text.find('\0') == std::string::npos, "{} is not UTF-8 text", path.string());
+  require(!text.contains('\0'), "{} is not UTF-8 text", path.string());
   using Sections = std::map<std::string, IniSection>;
   Sections sections;
   const auto take = [](void* result, const char* section, const char* key, const char* value) {

@@ -114,12 +114,12 @@ void to_row_major(NpyArray& array) {
 
 void parse_array(std::string_view rest, NpyArray& array) {
   const std::string header = take_header(rest);
-  require(header.find("'descr':[") == header.npos, "it holds records, not plain numbers");
+  require(!header.contains("'descr':["), "it holds records, not plain numbers");
   const std::string_view description = field(header, "'descr':'", '\'');
   array.dtype = parse_type(description);
   array.shape = parse_shape(field(header, "'shape':(", ')'));
-  const bool fortran_order = header.find("'fortran_order':True") != header.npos;
-  require(fortran_order || header.find("'fortran_order':False") != header.npos,
+  const bool fortran_order = header.contains("'fortran_order':True");
+  require(fortran_order || header.contains("'fortran_order':False"),
           "its header lacks 'fortran_order'");
 
   const auto data = std::as_bytes(std::span(take(rest, byte_count(array.dtype, array.shape))));

@@ -50,7 +50,7 @@ LanguageModel import_language_model(const ModelSource& source) {
   const Architecture& architecture = architecture_of(config);
   // A classifier or a reward model has the same model_type, and no output head.
   for (const std::string& name : config.texts("architectures")) {
-    if (name.find("Classification") != std::string::npos) config.refuse("architectures");
+    if (name.contains("Classification")) config.refuse("architectures");
     // It is called a Llama, but its own code adds norms and rounds the weights.
     if (name == "BitnetForCausalLM") config.refuse("architectures");
   }

@@ -47,7 +47,7 @@ Generation generate(Decoder& decoder, Stream& stream, const Tokenizer& tokenizer
     }
     const Token token = sampler.pick(decoder.logits(0), stream.tokens());
     result.tokens.push_back(token);
-    const bool is_end = std::ranges::count(settings.end_tokens, token) > 0;
+    const bool is_end = std::ranges::contains(settings.end_tokens, token);
     if (!is_end) on_text(text.push(token));
     if (is_end || text.stopped()) result.reason = FinishReason::stop;
   }

@@ -47,12 +47,12 @@ struct FileName {
 // Vision encoders and importance matrices are GGUF files too.
 bool is_model(const std::string& path) {
   const std::string name = std::filesystem::path(path).filename();
-  return name.find("mmproj") == name.npos && name.find("imatrix") == name.npos;
+  return !name.contains("mmproj") && !name.contains("imatrix");
 }
 
 // Text between separators at both ends, so that a search finds only whole words.
 std::string as_words(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return separators.find(c) != separators.npos; }, '-');
+  std::ranges::replace_if(text, [](char c) { return separators.contains(c); }, '-');
   return '-' + text + '-';
 }
 

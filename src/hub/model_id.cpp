@@ -19,10 +19,9 @@ bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(
 // The hub's rule for an owner's or a repository's name.
 bool is_hub_name(std::string_view name) {
   return !name.empty() && name.size() <= 96 && is_word_character(name.front()) &&
-         is_word_character(name.back()) && name.find("--") == name.npos &&
-         name.find("..") == name.npos && std::ranges::all_of(name, [](char c) {
-           return is_word_character(c) || c == '-' || c == '.';
-         });
+         is_word_character(name.back()) && !name.contains("--") && !name.contains("..") &&
+         std::ranges::all_of(name,
+                             [](char c) { return is_word_character(c) || c == '-' || c == '.'; });
 }
 
 bool has_model_file_extension(const fs::path& path) {

@@ -20,7 +20,7 @@ bool is_onnx_file(const std::string& name) { return name.ends_with(".onnx"); }
 std::optional<std::string> choose_file(const std::vector<std::string>& files,
                                        const std::string& tag) {
   const auto is_listed = [&](const std::string& name) {
-    return std::ranges::count(files, name) > 0;
+    return std::ranges::contains(files, name);
   };
   if (is_onnx_file(tag)) return is_listed(tag) ? std::optional(tag) : std::nullopt;
   const auto* const found = std::ranges::find_if(main_names, is_listed);

@@ -38,7 +38,7 @@ Node* Graph::add(std::shared_ptr<const Op> op, std::vector<Node*> inputs) {
 }
 
 bool Graph::is_live(const Node* node) const {
-  return !node->users.empty() || std::ranges::count(roots_, node) > 0;
+  return !node->users.empty() || std::ranges::contains(roots_, node);
 }
 
 void Graph::replace(Node* old_node, Node* new_node) {

@@ -193,7 +193,7 @@ LayerPlan LayerPlan::named(std::string_view text, const Layer& layer) {
     require(!layer.is_table(), "a table of embeddings cannot be static");
     return {.is_static = true};
   }
-  if (text.find(' ') == std::string_view::npos) return of(Precision::named(text), layer);
+  if (!text.contains(' ')) return of(Precision::named(text), layer);
   const WeightFormat format = PanelLayout(WeightFormat::named(text), layer.inputs).format;
   const bool is_stored =
       layer.role.stored && format.storage() == layer.role.stored->front().storage();

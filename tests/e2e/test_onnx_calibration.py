@@ -136,12 +136,16 @@ def test_a_table_of_embeddings_is_rounded_and_exported(thinbit, tmp_path):
     np.testing.assert_array_equal(infer(thinbit, model, ids)["y"], table[ids["ids"]])
 
 
-@pytest.mark.parametrize("table", [np.triu(np.full((1024, 64), -np.inf, "f4")), np.eye(1024, dtype="i1")])
+@pytest.mark.parametrize(
+    "table", [np.triu(np.full((1024, 64), -np.inf, "f4")), np.eye(1024, dtype="i1")]
+)
 def test_a_table_of_masks_or_integers_stays_exact(thinbit, tmp_path, table):
     ids = {"ids": np.array([3, 1023])}
     model = write_graph(tmp_path / "m.onnx", [node("Gather", "table ids")], ids, {"table": table})
     thinbit.json("compile", model, "--precision", "int4", "-o", tmp_path / "m.thinbit")
-    np.testing.assert_array_equal(infer(thinbit, tmp_path / "m.thinbit", ids)["y"], table[ids["ids"]])
+    np.testing.assert_array_equal(
+        infer(thinbit, tmp_path / "m.thinbit", ids)["y"], table[ids["ids"]]
+    )
 
 
 def test_a_fused_group_rounds_once(thinbit, prepared):

@@ -80,7 +80,7 @@ const Scratch& scratch() {
 
 void read_rows(const StoredTensor& tensor) {
   // A model asks for no empty tensor, whose other sizes the file does not bound.
-  if (std::ranges::count(tensor.shape, 0) > 0) return;
+  if (std::ranges::contains(tensor.shape, 0)) return;
   const bool is_matrix = tensor.shape.size() == 2;
   const int64_t inputs = is_matrix ? tensor.shape[1] : element_count(tensor.shape);
   WeightRow row;

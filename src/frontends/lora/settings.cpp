@@ -56,11 +56,11 @@ void check_supported(const Config& config, const OrderedJson& json) {
   if (config.text("peft_type") != "LORA") config.refuse("peft_type");
   for (const auto& [key, value] : json.items()) {
     const bool is_set = !value.empty() && value != false;
-    if (is_set && std::ranges::count(known_keys, key) == 0) config.refuse(key);
+    if (is_set && !std::ranges::contains(known_keys, key)) config.refuse(key);
   }
   const std::string key = "init_lora_weights";
   require(!config.has(key) || json[key].is_boolean() ||
-              std::ranges::count(plain_initializations, config.text(key)) > 0,
+              std::ranges::contains(plain_initializations, config.text(key)),
           "{}: {} = {} trains against a changed base model: save the adapter with "
           "path_initial_model_for_weight_conversion, or merge it with PEFT",
           config.source(), key, json.value(key, OrderedJson()).dump());

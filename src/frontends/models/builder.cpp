@@ -64,7 +64,7 @@ std::vector<std::string> ModelBuilder::layer_types(
   require(std::ssize(types) == layers, "{}: layer_types has {} entries for {} layers",
           config.source(), types.size(), layers);
   for (const std::string& type : types) {
-    require(std::ranges::count(allowed, type) > 0,
+    require(std::ranges::contains(allowed, type),
             "{}: thinbit does not support the layer type '{}'", config.source(), type);
   }
   return types;

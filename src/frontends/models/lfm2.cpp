@@ -54,7 +54,7 @@ void build_lfm2(ModelBuilder& model) {
 
   const std::vector<int64_t> attending = config.integers("full_attn_idxs");
   const auto types = model.layer_types({"full_attention", "conv"}, [&](int64_t layer) {
-    const bool attends = !config.has("full_attn_idxs") || std::ranges::count(attending, layer) > 0;
+    const bool attends = !config.has("full_attn_idxs") || std::ranges::contains(attending, layer);
     return attends ? "full_attention" : "conv";
   });
   const GatedMlpSpec mlp{mlp_width(config), Activation::silu, false, "w1", "w3", "w2"};

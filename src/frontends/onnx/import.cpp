@@ -125,7 +125,7 @@ Arrays checked_inputs(const OnnxModel& model, const Arrays& inputs) {
   names.reserve(model.inputs.size());
   for (const OnnxInput& input : model.inputs) names.push_back(input.name);
   for (const auto& [name, array] : inputs) {
-    if (std::ranges::count(names, name) == 0)
+    if (!std::ranges::contains(names, name))
       fail("the model has no input '{:.100}'; it takes {}", name, listed(names));
   }
   Arrays checked;

@@ -35,7 +35,7 @@ Tensor slice(const Call& call) {
   const Axes axes = call.has(3) ? call.integers(3) : all_axes(std::ssize(starts));
   const Shape steps = call.has(4) ? call.integers(4) : Shape(starts.size(), 1);
   require(ends.size() == starts.size() && axes.size() == starts.size() &&
-              steps.size() == starts.size() && std::ranges::count(steps, 0) == 0,
+              steps.size() == starts.size() && !std::ranges::contains(steps, 0),
           "needs as many starts, ends, axes and steps, and no step of 0");
   for (size_t i = 0; i < starts.size(); ++i) {
     const int64_t axis = x.axis(axes[i]);

@@ -35,7 +35,7 @@ Array read_external(const onnx::TensorProto& proto, int64_t bytes, std::vector<f
   std::map<std::string, std::string> keys = {{"offset", "0"}, {"length", std::to_string(bytes)}};
   for (const auto& entry : proto.external_data()) keys[entry.key()] = entry.value();
   const File file(external_path(files.front(), keys["location"]));
-  if (std::ranges::count(files, file.path()) == 0) files.push_back(file.path());
+  if (!std::ranges::contains(files, file.path())) files.push_back(file.path());
   int64_t offset = -1;
   std::from_chars(keys["offset"].data(), keys["offset"].data() + keys["offset"].size(), offset);
   require(offset >= 0 && bytes <= file.size() - offset && keys["length"] == std::to_string(bytes),

@@ -11,7 +11,7 @@ namespace {
 void check_format(const Config& config) {
   constexpr std::array known = {"pack-quantized", "int-quantized", "naive-quantized",
                                 "mixed-precision", "dense"};
-  if (std::ranges::count(known, config.text("format", "dense")) == 0) config.refuse("format");
+  if (!std::ranges::contains(known, config.text("format", "dense"))) config.refuse("format");
 }
 
 IntegerScheme scheme_of(const Config& weights) {

@@ -16,7 +16,7 @@ int64_t Tensor::axis(int64_t index) const { return checked_axis(index, rank()); 
 Tensor Tensor::transposed() const { return permuted(with_last(all_axes(rank()), {axis(-2)})); }
 
 Axes with_last(Axes order, const Axes& last) {
-  std::erase_if(order, [&](int64_t axis) { return std::ranges::count(last, axis) > 0; });
+  std::erase_if(order, [&](int64_t axis) { return std::ranges::contains(last, axis); });
   order.insert(order.end(), last.begin(), last.end());
   return order;
 }

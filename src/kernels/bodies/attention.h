@@ -118,7 +118,7 @@ class AttentionBody {
 
   // Weights below 2^-86 are dropped, since products with them can be subnormal, and slow.
   THINBIT_INLINE static Floats weight_of(Floats score) {
-    return score < -86 ? Floats{} : S::template exp2 < Codec::inputs_per_word == 2 > (score);
+    return score < -86 ? Floats{} : S::template exp2<Codec::inputs_per_word == 2>(score);
   }
 
   // Models mask with the lowest float, which must not overflow, so that such scores stay equal.

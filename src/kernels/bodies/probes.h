@@ -15,16 +15,13 @@ int64_t spin(int64_t rounds) noexcept {
   Simd<Isa>::pin(inputs);
   for (int64_t round = 0; round < rounds; ++round) {
     THINBIT_UNROLL
-    for (auto& sum : sums) {
+    for (int chain = 0; chain < chains; ++chain) {
       Simd<Isa>::pin(weights);
-      sum = Codec::dot(sum, weights, inputs);
-      Simd<Isa>::pin(sum);
+      sums[chain] = Codec::dot(sums[chain], weights, inputs);
+      Simd<Isa>::pin(sums[chain]);
     }
   }
-  int64_t zero = 0;
-  THINBIT_UNROLL
-  for (const auto& sum : sums) zero += static_cast<int64_t>(sum[0]);
-  return zero + rounds * chains * Isa::lanes * Codec::block_inputs / Codec::steps;
+  return rounds * chains * Isa::lanes * Codec::block_inputs / Codec::steps;
 }
 
 template <class Isa>

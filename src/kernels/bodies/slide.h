@@ -112,6 +112,7 @@ class SlideBody {
     const int64_t stride = Taps > 0 ? Stride : x.stride;
     for (int64_t first = 0; first < outputs_; first += pixels) {
       Floats sums[pixels];
+      THINBIT_UNROLL
       for (Floats& sum : sums) sum = S::splat(IsMaximum ? -__builtin_inff() : 0);
       const Floats* weights = weights_;
       _Pragma("GCC unroll 1") for (int64_t tap = 0; tap < y_.taps; ++tap, weights += x.taps) {

@@ -155,7 +155,7 @@ Value get_method(const Value& self, Arguments& arguments) {
 
 // `names` has a space on each side of every name.
 bool is_among(std::string_view name, std::string_view names) {
-  if (name.empty() || name.find(' ') != std::string_view::npos) return false;
+  if (name.empty() || name.contains(' ')) return false;
   for (size_t at = names.find(name); at != std::string_view::npos; at = names.find(name, at + 1)) {
     if (names[at - 1] == ' ' && names[at + name.size()] == ' ') return true;
   }

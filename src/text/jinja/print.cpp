@@ -27,7 +27,7 @@ void append_escaped(std::string& out, char32_t character, char32_t quote) {
 }
 
 void represent_text(Text& out, const Text& text) {
-  const std::string_view quote = text.find("'") != npos && text.find("\"") == npos ? "\"" : "'";
+  const std::string_view quote = text.contains("'") && !text.contains("\"") ? "\"" : "'";
   out.append(quote);
   out.append(text.rewritten([&](std::string& escaped, char32_t character, size_t) {
     append_escaped(escaped, character, static_cast<char32_t>(quote[0]));
@@ -85,7 +85,7 @@ std::string float_digits(double number) {
       std::to_chars(buffer.data(), buffer.data() + buffer.size(), number,
                     fixed ? std::chars_format::fixed : std::chars_format::scientific);
   const std::string digits(buffer.data(), result.ptr);
-  return fixed && digits.find('.') == npos ? digits + ".0" : digits;
+  return fixed && !digits.contains('.') ? digits + ".0" : digits;
 }
 
 void print(Text& out, const Value& value) {

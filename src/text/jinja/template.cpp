@@ -30,8 +30,7 @@ Template::Template(std::string_view source, std::string name) : name_(std::move(
             max_source_bytes >> 20);
     require_utf8(source);
     require(trimmed_size(source) > 0, "the template is empty");
-    require(source.find('\0') == std::string_view::npos,
-            "the template has a NUL byte; it must be saved as UTF-8");
+    require(!source.contains('\0'), "the template has a NUL byte; it must be saved as UTF-8");
     line = 1;
     return parse(source, line);
   });
