@@ -26,8 +26,7 @@ bool rounds_weights(const Layer& layer, const LayerPlan& plan) {
          plan.format.storage() != layer.role.stored.value_or(Packing{}).front().storage();
 }
 
-// The moments take at most four times the memory of the weights, unless there are very few
-// channels.
+// So that the memory of the moments grows no faster than that of the weights.
 int64_t span_for(const Layer& layer) {
   return std::min(round_up(4 * layer.channels, max_group), max_span);
 }
@@ -57,8 +56,7 @@ Calibrator::Calibrator(const std::vector<Layer>& layers, const GraphPlan& plan, 
     if (!layer.is_depthwise)
       watched.matrix = std::static_pointer_cast<const Constant>(layer.node->inputs[1]->op);
     if (rounds_weights(layer, plan.layers.at(layer.name))) {
-      watched.window = layer.node->as<Linear>()->window;
-      auto& moments = watched.window ? watched.moments : watched.input->moments;
+      auto& moments = layer.window ? watched.moments : watched.input->moments;
       watched.adds_moments = !moments;
       if (!moments) moments = std::make_shared<InputMoments>(layer.inputs, span_for(layer));
       watched.moments = moments;
@@ -91,7 +89,7 @@ void Calibrator::observe(const StepReport& step) {
     if (watched.result != nullptr && step.binding.result.type.is_plain_f32())
       add(*watched.result, step.binding.result);
     if (watched.adds_moments && !is_second_round_ && input.type.is_plain_f32())
-      watched.moments->add(input, watched.window, moment_rows, workers_);
+      watched.moments->add(input, layer->window, moment_rows, workers_);
   } catch (const Error& error) {
     fail("at the layer '{:.200}', {}", layer->name, error.what());
   }
@@ -119,7 +117,7 @@ void Calibrator::complete(const Layer& layer, LayerPlan& plan) const {
   plan.result_grid = plan.rounds_result ? grid_of(watched.result) : nullptr;
   require(plan.grid || !plan.is_static,
           "the layer '{:.200}' is quantized already, and cannot be static", layer.name);
-  if (!watched.moments || watched.moments->rows() == 0 || !rounds_weights(layer, plan)) return;
+  if (!watched.moments || !rounds_weights(layer, plan)) return;
   RoundedMatrix rounded =
       round_with_feedback(*watched.matrix, plan.is_static ? grid_format : plan.format,
                           plan.grid.get(), *watched.moments, workers_);

@@ -34,7 +34,6 @@ class Calibrator {
     Value* result = nullptr;
     bool is_static = false;
     std::shared_ptr<const Constant> matrix;
-    std::optional<Window> window;
     std::shared_ptr<InputMoments> moments;
     bool adds_moments = false;
   };

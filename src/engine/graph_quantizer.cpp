@@ -39,10 +39,10 @@ std::map<std::string, LayerPlan> entries_of(const GraphRequest& request,
   return entries;
 }
 
-// Otherwise the table holds masks, or something else that is no embedding.
+// Larger numbers are those of masks, such as -10000, whose rounding would swamp the zeros.
 bool can_round_table(const Layer& layer) {
   return std::ranges::all_of(layer.node->inputs[0]->as<Literal>()->array().values<float>(),
-                             [](float value) { return std::abs(value) <= max_weight; });
+                             [](float value) { return std::abs(value) <= 5000; });
 }
 
 }  // namespace

@@ -169,7 +169,8 @@ std::optional<Layer> Layer::at(const Node& node) {
                matrix.type.rows.size,
                matrix.type.columns,
                rows,
-               matrix.role};
+               matrix.role,
+               dynamic_cast<const Linear&>(*op).window};
 }
 
 std::vector<Layer> layers_of(const Graph& graph) {

@@ -26,6 +26,7 @@ struct Layer {
   int64_t inputs;
   int64_t rows;
   Role role;
+  std::optional<Window> window = std::nullopt;  // Of a Linear, at these shapes.
 };
 std::vector<Layer> layers_of(const Graph& graph);
 

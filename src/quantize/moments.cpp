@@ -61,14 +61,14 @@ void InputMoments::add(const Buffer& values, const std::optional<Window>& window
 std::vector<float> InputMoments::means() const {
   std::vector<float> result(inputs);
   std::ranges::transform(sums_, result.begin(), [&](double sum) {
-    return static_cast<float>(sum / static_cast<double>(rows_));
+    return static_cast<float>(sum / static_cast<double>(rows()));
   });
   return result;
 }
 
 float InputMoments::product(int64_t first, int64_t second) const {
   const auto [earlier, later] = std::minmax(first, second);
-  return later < inputs ? products_[earlier * span + later % span] / static_cast<float>(rows_) : 0;
+  return later < inputs ? products_[earlier * span + later % span] / static_cast<float>(rows()) : 0;
 }
 
 }  // namespace thinbit

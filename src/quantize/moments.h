@@ -1,7 +1,7 @@
 // How a layer's inputs vary together. Its size does not depend on the number of samples.
 #pragma once
 
-#include <span>
+#include <algorithm>
 #include <vector>
 
 #include "base/thread_pool.h"
@@ -30,7 +30,8 @@ class InputMoments {
   void add(const Buffer& values, const std::optional<Window>& window, int64_t most,
            const Workers& workers);
 
-  int64_t rows() const { return rows_; }
+  // At least 1, so that without any rows all the moments are 0.
+  int64_t rows() const { return std::max<int64_t>(rows_, 1); }
   std::vector<float> means() const;
   // The mean product of two inputs of one span. It is 0 past the last input.
   float product(int64_t first, int64_t second) const;

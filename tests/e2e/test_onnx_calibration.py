@@ -137,7 +137,7 @@ def test_a_table_of_embeddings_is_rounded_and_exported(thinbit, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "table", [np.triu(np.full((1024, 64), -np.inf, "f4")), np.eye(1024, dtype="i1")]
+    "table", [np.triu(np.full((1024, 64), -10000, "f4")), np.eye(1024, dtype="i1")]
 )
 def test_a_table_of_masks_or_integers_stays_exact(thinbit, tmp_path, table):
     ids = {"ids": np.array([3, 1023])}
@@ -146,6 +146,32 @@ def test_a_table_of_masks_or_integers_stays_exact(thinbit, tmp_path, table):
     np.testing.assert_array_equal(
         infer(thinbit, tmp_path / "m.thinbit", ids)["y"], table[ids["ids"]]
     )
+
+
+def test_a_table_that_is_also_a_head_exports_from_its_file(thinbit, tmp_path):
+    nodes = [
+        node("Gather", "table ids", "x"),
+        node("Transpose", "table", "w"),
+        node("MatMul", "x w"),
+    ]
+    ids = {"ids": np.array([3, 1023])}
+    model = write_graph(tmp_path / "m.onnx", nodes, ids, {"table": normal(1024, 64)})
+    thinbit.json("compile", model, "--precision", "int8", "-o", tmp_path / "m.thinbit")
+    thinbit.json("export", tmp_path / "m.thinbit", "-o", tmp_path / "e.onnx")
+    found = reference(tmp_path / "e.onnx", ids)["y"]
+    assert relative_error(found, reference(model, ids)["y"]) < 0.02
+
+
+def test_images_of_any_sizes_calibrate_a_convolution(thinbit, tmp_path):
+    declared = {"x": ("f4", ["batch", 8, "height", "width"])}
+    nodes = [node("Conv", "x w", pads=[1] * 4)]
+    model = write_graph(tmp_path / "m.onnx", nodes, declared, {"w": normal(16, 8, 3, 3)})
+    for index, (batch, size) in enumerate([(4, 300), (1, 5), (2, 31), (1, 8), (1, 64)]):
+        np.save(tmp_path / f"{index}.npy", normal(batch, 8, size, size + 1))
+    quantize(thinbit, model, tmp_path, tmp_path / "m.thinbit", "--agreement", 0)
+    x = {"x": normal(1, 8, 20, 20)}
+    found = infer(thinbit, tmp_path / "m.thinbit", x)["y"]
+    assert relative_error(found, reference(model, x)["y"]) < 0.03
 
 
 def test_a_fused_group_rounds_once(thinbit, prepared):

@@ -46,6 +46,16 @@ void add_initializers(const OnnxModel& model, const std::shared_ptr<std::set<std
   }
 }
 
+// The initializers that nothing uses but as the data of a Gather.
+std::set<std::string> tables_of(const OnnxModel& model) {
+  auto tables = std::views::keys(model.initializers) | std::ranges::to<std::set>();
+  for (const OnnxNode& node : model.nodes) {
+    for (const std::string& input : node.inputs | std::views::drop(node.op == "Gather" ? 1 : 0))
+      tables.erase(input);
+  }
+  return tables;
+}
+
 // The values that reach nothing but the weights of products or tables of embeddings, whatever the
 // shapes.
 std::set<std::string> weights_of(const OnnxModel& model) {
@@ -56,13 +66,13 @@ std::set<std::string> weights_of(const OnnxModel& model) {
                                                              {"QLinearConv", 3},
                                                              {"QLinearMatMul", 3},
                                                              {"com.microsoft.MatMulNBits", 1}};
+  const std::set<std::string> tables = tables_of(model);
   std::set<std::string> weights;
   std::set<std::string> others(model.outputs.begin(), model.outputs.end());
   for (const OnnxNode& node : std::views::reverse(model.nodes)) {
     const bool makes_weights = node.outputs.size() == 1 && !others.contains(node.outputs.front());
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      const bool is_table =
-          node.op == "Gather" && i == 0 && model.initializers.contains(node.inputs[0]);
+      const bool is_table = tables.contains(node.inputs[i]);
       const bool is_weight =
           is_table ||
           (weight_input.contains(node.op) ? i == weight_input.at(node.op) : makes_weights);
