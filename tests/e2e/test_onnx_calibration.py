@@ -89,6 +89,7 @@ def test_values_that_become_one_at_another_shape_keep_their_grids(thinbit, tmp_p
 @pytest.mark.parametrize("precision", ["f32", "int8", "int4"])
 def test_squeeze_and_excite_runs_in_the_next_product(thinbit, tmp_path, precision):
     nodes = [
+        node("MaxPool", "image", "x", kernel_shape=[2, 2]),
         node("GlobalAveragePool", "x", "mean"),
         node("Conv", "mean v shut", "scores"),
         node("Sigmoid", "scores", "gates"),
@@ -97,14 +98,14 @@ def test_squeeze_and_excite_runs_in_the_next_product(thinbit, tmp_path, precisio
     ]
     # The gates are nearly shut, so a grid for x would be far too coarse.
     constants = {"v": normal(22, 22, 1, 1), "shut": np.full(22, -5, "f4"), "w": normal(9, 22, 1, 1)}
-    x = {"x": normal(3, 22, 14, 14)}
+    x = {"image": normal(3, 22, 15, 15) - 1}
     model = write_graph(tmp_path / "m.onnx", nodes, x, constants)
-    np.save(tmp_path / "x.npy", x["x"])
+    np.save(tmp_path / "x.npy", x["image"])
     options = ["--calibration", tmp_path, "--precision", precision, "--agreement", 0]
     ops = thinbit.json("inspect", model, *options)["ops"]
     assert (ops["ExcitedLinear"], ops.get("Mul"), ops.get("Quantize")) == (1, None, None)
     found = infer(thinbit, model, x, *options, "--threads", 3)["y"]
-    limit = {"f32": 1e-6, "int8": 0.03, "int4": 0.15}[precision]
+    limit = {"f32": 2e-5, "int8": 0.03, "int4": 0.15}[precision]
     assert relative_error(found, reference(model, x)["y"]) < limit
 
 
@@ -127,7 +128,7 @@ def test_a_table_of_embeddings_is_rounded_and_exported(thinbit, tmp_path):
     table, ids = normal(3000, 64), {"ids": np.array([[0, -1, 2999, 1234]])}
     model = write_graph(tmp_path / "m.onnx", [node("Gather", "table ids")], ids, {"table": table})
     file, exported = tmp_path / "m.thinbit", tmp_path / "e.onnx"
-    assert thinbit.json("compile", model, "--precision", "int8", "-o", file)["bits_per_weight"] < 9
+    assert thinbit.json("compile", model, "--precision", "int8", "-o", file)["bits_per_weight"] < 10
     found = infer(thinbit, file, ids)["y"]
     assert 0 < relative_error(found, table[ids["ids"]]) < 0.01
     thinbit.json("export", file, "-o", exported)

@@ -46,7 +46,8 @@ def test_qdq_runs_as_stored(thinbit, tmp_path, family, activations, weights, per
 
 def test_dynamic_quantization_runs_as_stored(thinbit, tmp_path):
     original, quantized = write_model(tmp_path / "a.onnx", "bert"), tmp_path / "b.onnx"
-    quantization.quantize_dynamic(original, quantized, per_channel=True)
+    # With the full range, ONNX Runtime's own products saturate on AVX2 without VNNI.
+    quantization.quantize_dynamic(original, quantized, per_channel=True, reduce_range=True)
     assert_close(thinbit, quantized, original, random_inputs("bert"))
 
 

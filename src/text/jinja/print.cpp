@@ -27,7 +27,7 @@ void append_escaped(std::string& out, char32_t character, char32_t quote) {
 }
 
 void represent_text(Text& out, const Text& text) {
-  const std::string_view quote = text.contains("'") && !text.contains("\"") ? "\"" : "'";
+  const std::string_view quote = text.find("'") != npos && text.find("\"") == npos ? "\"" : "'";
   out.append(quote);
   out.append(text.rewritten([&](std::string& escaped, char32_t character, size_t) {
     append_escaped(escaped, character, static_cast<char32_t>(quote[0]));
