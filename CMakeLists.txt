@@ -3,6 +3,7 @@ project(thinbit VERSION 0.1.0 LANGUAGES CXX)
 
 option(THINBIT_TESTS "Build the tests and the benchmarks of kernels" OFF)
 option(THINBIT_EMULATED_KERNELS "Build only the kernel tests, to run under qemu-aarch64" OFF)
+option(THINBIT_JOIN "Compile each folder as one file: faster for all, slower for one change" ON)
 set(THINBIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -24,6 +25,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
 # It mistakes any function that takes a temporary and returns a reference.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>)
+# clang would take the system's own C++ library, which may be older than that of g++.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT CMAKE_CROSSCOMPILING)
+  execute_process(COMMAND g++ -print-libgcc-file-name OUTPUT_VARIABLE libgcc
+                  COMMAND_ERROR_IS_FATAL ANY)
+  cmake_path(GET libgcc PARENT_PATH gcc_folder)
+  add_compile_options(--gcc-install-dir=${gcc_folder})
+  add_link_options(--gcc-install-dir=${gcc_folder})
+endif()
 if(THINBIT_SANITIZE)
   add_compile_options(-fsanitize=${THINBIT_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${THINBIT_SANITIZE})
@@ -40,8 +49,6 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
-include(cmake/Precompiled.cmake)
-thinbit_precompile(layer_headers)
 thinbit_add_layers(base tensor kernels ir ops passes runtime formats frontends text generate
                    quantize hub engine cli)
 

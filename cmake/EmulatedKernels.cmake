@@ -18,6 +18,7 @@ add_executable(test_kernels ${sources} src/quantize/group_rounding.cpp
                             src/quantize/rounding.cpp)
 target_include_directories(test_kernels PRIVATE tests)
 target_link_libraries(test_kernels thinbit_kernels gtest)
+thinbit_join_sources(test_kernels)
 add_custom_target(unit_tests DEPENDS test_kernels)
 
 # Each CPU runs what the ones before it could not. An instruction that it lacks ends the test, and

@@ -15,7 +15,19 @@ function(thinbit_layer layer)
   target_include_directories(thinbit_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(thinbit_${layer} PUBLIC ${ARGN})
   set_property(GLOBAL APPEND PROPERTY THINBIT_LAYERS thinbit_${layer})
-  if(TARGET layer_headers AND NOT layer STREQUAL kernels)  # Its files differ in instruction set.
-    target_precompile_headers(thinbit_${layer} REUSE_FROM layer_headers)
+  if(NOT layer STREQUAL kernels)  # Its files differ in instruction set.
+    thinbit_join_sources(thinbit_${layer})
   endif()
+endfunction()
+
+# Compiles each folder's files as one, so their private names must differ. One by one, they would
+# spend most of their time on the same templates.
+function(thinbit_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${THINBIT_JOIN} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()

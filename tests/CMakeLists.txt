@@ -1,9 +1,8 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-thinbit_precompile(test_headers <gmock/gmock.h> <rapidcheck.h>)
-target_link_libraries(test_headers PRIVATE GTest::gmock rapidcheck)
-target_compile_options(test_headers PRIVATE -O0)
+# RapidCheck uses std::aligned_storage.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 add_custom_target(unit_tests)
 
@@ -18,8 +17,8 @@ foreach(layer IN LISTS folders)
     # Optimizing a test takes longer than running it, unless it computes references for kernels.
     if(NOT layer STREQUAL kernels)
       target_compile_options(test_${layer} PRIVATE -O0)
-      target_precompile_headers(test_${layer} REUSE_FROM test_headers)
     endif()
+    thinbit_join_sources(test_${layer})
     add_test(NAME ${layer} COMMAND test_${layer})
     add_dependencies(unit_tests test_${layer})
     set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")

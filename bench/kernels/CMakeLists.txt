@@ -1,5 +1,4 @@
 foreach(name lookup reduction)
   add_executable(bench_${name} ${name}.cpp)
   target_link_libraries(bench_${name} thinbit_engine)
-  target_precompile_headers(bench_${name} REUSE_FROM layer_headers)
 endforeach()

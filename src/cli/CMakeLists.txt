@@ -5,7 +5,4 @@ add_executable(thinbit ${sources})
 target_compile_definitions(thinbit PRIVATE THINBIT_VERSION="${PROJECT_VERSION}")
 get_property(layers GLOBAL PROPERTY THINBIT_LAYERS)
 target_link_libraries(thinbit PRIVATE ${layers} CLI11::CLI11 PkgConfig::libedit)
-# Each file by itself would compile most of CLI11 again, which takes four times as long.
-if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-  set_target_properties(thinbit PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-endif()
+thinbit_join_sources(thinbit)

@@ -37,7 +37,7 @@ tr:target { background: #d9822b33 }
 std::string escaped(const std::string& text) {
   std::string result;
   for (const char letter : text) {
-    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    const bool is_markup = std::string_view("<>&\"'").contains(letter);
     result += is_markup ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
   }
   return result;

@@ -170,7 +170,7 @@ Arrays Samples::operator[](int64_t index) const {
     return checked_inputs(model_.onnx, files_.empty() ? reader_.from_text(lines_[index], true)
                                                       : reader_.from_file(files_[index]));
   } catch (const Error& error) {
-    if (std::string_view(error.what()).find(name_of(index)) != std::string_view::npos) throw;
+    if (std::string_view(error.what()).contains(name_of(index))) throw;
     fail("{}: {}", name_of(index), error.what());
   }
 }

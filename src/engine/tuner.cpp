@@ -22,9 +22,9 @@ struct Load {
 };
 
 // Changes one choice at a time, from the default method on.
-class Search {
+class MethodSearch {
  public:
-  Search(const ProductShape& shape, const Method& start, ProductTimer& timer)
+  MethodSearch(const ProductShape& shape, const Method& start, ProductTimer& timer)
       : best(start), shape_(shape), timer_(timer) {}
 
   // Tries change(method, value) for each value, and keeps the best result.
@@ -75,7 +75,7 @@ std::vector<PlaneTiles> tiles_for(const WeightFormat& format, std::span<const Ti
   return tiles;
 }
 
-void search_all(Search& search, const ProductShape& shape, std::span<const PlaneTiles> tiles,
+void search_all(MethodSearch& search, const ProductShape& shape, std::span<const PlaneTiles> tiles,
                 int threads) {
   // One copy of the weights serves a prompt and its answer.
   search.vary(tiles, {{prompt_rows, 1}, {1, 128}}, [](Method& method, PlaneTiles planes) {
@@ -149,7 +149,7 @@ std::vector<TunedShape> tune(std::vector<ProductShape> shapes, std::span<const T
         entry.channels == any_size ? ProductShape{entry.format, 4096, 2048} : entry;
     const Method start = tuning.default_for(shape);
     const std::vector<PlaneTiles> tiles = tiles_for(shape.format, hints, tuning);
-    Search search(shape, start, timer);
+    MethodSearch search(shape, start, timer);
     search_all(search, shape, tiles, machine.pool.threads());
     TunedShape result{tuning.name_of(entry), search.best, std::ssize(tiles) - 1,
                       search.speedup_over(start, prompt_rows), search.speedup_over(start, 1)};

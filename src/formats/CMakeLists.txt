@@ -6,8 +6,7 @@ thinbit_layer(formats thinbit_tensor PkgConfig::libxxhash PkgConfig::inih PkgCon
 # Only the header: image.cpp compiles the three decoders that it uses.
 find_path(stb_folder stb_image.h PATH_SUFFIXES stb REQUIRED)
 target_include_directories(thinbit_formats SYSTEM PRIVATE ${stb_folder})
-# GCC refuses stb's SSE2 code in a file that is not optimized.
-set_source_files_properties(image.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 include(CheckCXXSymbolExists)
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::libxxhash)

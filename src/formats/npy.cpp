@@ -15,7 +15,7 @@ namespace thinbit {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
-constexpr size_t max_rank = 64;  // NumPy's own limit.
+constexpr size_t max_npy_rank = 64;  // NumPy's own limit.
 
 struct TypeCode {
   std::string_view code;
@@ -79,7 +79,7 @@ DType parse_type(std::string_view description) {
 Shape parse_shape(std::string_view text) {
   Shape shape;
   while (!text.empty()) {
-    require(shape.size() < max_rank, "it has more than {} dimensions", max_rank);
+    require(shape.size() < max_npy_rank, "it has more than {} dimensions", max_npy_rank);
     const auto [end, error] =
         std::from_chars(text.data(), text.data() + text.size(), shape.emplace_back());
     text.remove_prefix(end - text.data());
@@ -167,7 +167,8 @@ NpyArray parse_npy(std::string_view bytes, const std::filesystem::path& path) {
 
 NpyWriter::NpyWriter(const std::filesystem::path& path, const Shape& shape, DType dtype)
     : file_(path), value_bytes_(dtype_size(dtype)), values_left_(element_count(shape)) {
-  require(shape.size() <= max_rank, "{} cannot have {} dimensions", path.string(), shape.size());
+  require(shape.size() <= max_npy_rank, "{} cannot have {} dimensions", path.string(),
+          shape.size());
   const auto type = std::ranges::find(type_codes, dtype, &TypeCode::dtype);
   require(type != type_codes.end(), "{} cannot hold {}, which NumPy lacks", path.string(),
           dtype_name(dtype));

@@ -11,7 +11,7 @@
 namespace thinbit {
 namespace {
 
-constexpr std::string_view extension = ".gguf";
+constexpr std::string_view gguf_extension = ".gguf";
 constexpr std::string_view separators = "-./";
 
 std::string lower_case(std::string text) {
@@ -22,7 +22,7 @@ std::string lower_case(std::string text) {
 // STEM.gguf, or STEM-00002-of-00003.gguf.
 struct FileName {
   explicit FileName(const std::string& file)
-      : stem(file, 0, file.size() - extension.size()), ending(file, stem.size()) {
+      : stem(file, 0, file.size() - gguf_extension.size()), ending(file, stem.size()) {
     constexpr std::string_view form = "-00000-of-00000";
     if (stem.size() < form.size()) return;
     const std::string suffix = stem.substr(stem.size() - form.size());
@@ -64,9 +64,9 @@ std::vector<std::string> models_with_tag(const std::vector<std::string>& files,
   std::set<std::string> models;
   for (const std::string& file : files) {
     const std::string path = lower_case(file);
-    if (!path.ends_with(extension)) continue;
+    if (!path.ends_with(gguf_extension)) continue;
     if (path == wanted) return {FileName(file).part(1)};
-    if (is_model(path) && (tag.empty() || as_words(path).find(as_words(wanted)) != path.npos)) {
+    if (is_model(path) && (tag.empty() || as_words(path).contains(as_words(wanted)))) {
       models.insert(FileName(file).part(1));
     }
   }

@@ -51,7 +51,7 @@ Response with_retries(const std::function<Response()>& request) {
 }
 
 bool stays_inside_folder(const std::filesystem::path& name) {
-  return name.is_relative() && name.native().find('\0') == std::string::npos &&
+  return name.is_relative() && !name.native().contains('\0') &&
          std::ranges::find(name, "..") == name.end();
 }
 

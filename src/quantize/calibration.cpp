@@ -9,7 +9,7 @@
 namespace thinbit {
 namespace {
 
-constexpr int levels = 255;
+constexpr int grid_steps = 255;
 constexpr double kept_by_percentile = 0.99999;
 // Later samples pass a channel's own range, and by far if it is rarely active. So it gets this much
 // more, and then as much as any channel would have lacked with only half of the samples.
@@ -17,7 +17,7 @@ constexpr float headroom = 1.5F;
 constexpr float least_share = 1.0F / 64;
 
 double squared_error(std::span<const double> weights, int64_t kept) {
-  const double step = static_cast<double>(kept) / levels;
+  const double step = static_cast<double>(kept) / grid_steps;
   double error = 0;
   for (int64_t bin = 0; bin < std::ssize(weights); ++bin) {
     const double past = static_cast<double>(bin - kept) + 0.5;
@@ -31,9 +31,9 @@ double divergence(std::span<const double> counts, int64_t kept) {
   const double clipped = std::reduce(counts.begin() + kept, counts.end());
   const double inside = std::reduce(counts.begin(), counts.begin() + kept);
   double sum = 0;
-  for (int64_t level = 0; level < levels; ++level) {
-    const auto step =
-        counts.subspan(kept * level / levels, kept * (level + 1) / levels - kept * level / levels);
+  for (int64_t level = 0; level < grid_steps; ++level) {
+    const auto step = counts.subspan(kept * level / grid_steps,
+                                     kept * (level + 1) / grid_steps - kept * level / grid_steps);
     const auto used = static_cast<double>(std::ssize(step) - std::ranges::count(step, 0.0));
     const double q = std::max(std::reduce(step.begin(), step.end()) / std::max(used, 1.0), 1e-3) /
                      std::max(inside, 1.0);
@@ -139,7 +139,7 @@ double ValueStatistics::share_to_keep(Clipping clipping) const {
       return clipping == Clipping::kl ? divergence(counts_, kept) : squared_error(weights_, kept);
     };
     double least_cost = cost(bins);
-    for (int64_t kept = bins - 16; kept > levels; kept -= 16) {
+    for (int64_t kept = bins - 16; kept > grid_steps; kept -= 16) {
       if (const double each = cost(kept); each < least_cost)
         std::tie(least_cost, best) = std::pair(each, kept);
     }
@@ -153,8 +153,8 @@ Grid ValueStatistics::grid(float equalization, Clipping clipping) const {
   std::vector<float> zeros;
   for (const Channel& range : widened(equalization)) {
     const float width = range.most - range.least;
-    scales.push_back(width * share / levels);
-    zeros.push_back(std::nearbyint(std::abs(range.least) / width * levels));
+    scales.push_back(width * share / grid_steps);
+    zeros.push_back(std::nearbyint(std::abs(range.least) / width * grid_steps));
   }
   return {scales, zeros};
 }

@@ -58,7 +58,7 @@ int running_threads() {
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::stringstream status;
     status << std::ifstream(task.path() / "status").rdbuf();
-    if (status.str().find("(running)") != std::string::npos) ++running;
+    if (status.str().contains("(running)")) ++running;
   }
   return running;
 }

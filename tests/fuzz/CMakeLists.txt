@@ -5,6 +5,7 @@ add_library(fuzz_targets STATIC ${sources})
 target_include_directories(fuzz_targets PUBLIC ..)
 target_link_libraries(fuzz_targets PUBLIC thinbit_engine PRIVATE onnx_proto)
 target_compile_options(fuzz_targets PRIVATE -O0)
+thinbit_join_sources(fuzz_targets)
 
 add_executable(test_fuzz seeds_test.cpp)
 target_link_libraries(test_fuzz fuzz_targets GTest::gtest_main)

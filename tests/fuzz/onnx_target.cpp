@@ -11,7 +11,7 @@ namespace {
 
 constexpr BuildLimits limits{.tensor_elements = 1 << 14, .folded_bytes = 1 << 24};
 
-void read_model(std::string_view input) {
+void read_onnx(std::string_view input) {
   static Machine machine({.threads = 1, .isa = ""});
   const OnnxModel onnx = OnnxModel::open(scratch().write("fuzzed.onnx", std::string(input)));
   Arrays inputs;
@@ -37,7 +37,7 @@ std::string from_text(std::string_view text) {
   return model.SerializeAsString();
 }
 
-void read_text(std::string_view input) { read_model(from_text(input)); }
+void read_text(std::string_view input) { read_onnx(from_text(input)); }
 
 // Each node reads the one before it, and then its constants.
 class Chain {
@@ -130,7 +130,7 @@ Inputs text_seeds() {
               .text()};
 }
 
-Inputs model_seeds() {
+Inputs onnx_seeds() {
   Inputs seeds = text_seeds();
   for (std::string& seed : seeds) seed = from_text(seed);
   return seeds;
@@ -138,6 +138,6 @@ Inputs model_seeds() {
 
 }  // namespace
 
-FuzzTarget onnx_target() { return {{{read_model, model_seeds}, {read_text, text_seeds}}}; }
+FuzzTarget onnx_target() { return {{{read_onnx, onnx_seeds}, {read_text, text_seeds}}}; }
 
 }  // namespace thinbit::fuzzing

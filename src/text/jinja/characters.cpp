@@ -21,7 +21,7 @@ bool is_case_ignorable(char32_t character) {
   return category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_ME ||
          category == UTF8PROC_CATEGORY_CF || category == UTF8PROC_CATEGORY_LM ||
          category == UTF8PROC_CATEGORY_SK ||
-         std::u32string_view(U"'.:^`\u00B7\u0387\u2018\u2019").find(character) != std::string::npos;
+         std::u32string_view(U"'.:^`\u00B7\u0387\u2018\u2019").contains(character);
 }
 
 // Whether the letter in [begin, end) follows a cased letter and precedes none.

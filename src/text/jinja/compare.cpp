@@ -84,8 +84,8 @@ List sorted_by(const List& items, const List& keys, bool descending) {
   std::sort(positions.begin(), positions.end(), [&](size_t a, size_t b) {
     const std::partial_ordering ordering = order(keys[a], keys[b]);
     require(ordering != std::partial_ordering::unordered, "sorting NaN is not supported");
-    if (ordering == 0) return a < b;
-    return descending ? ordering > 0 : ordering < 0;
+    if (std::is_eq(ordering)) return a < b;
+    return descending ? std::is_gt(ordering) : std::is_lt(ordering);
   });
   List result;
   result.reserve(items.size());

@@ -50,8 +50,7 @@ Value title_filter(const Value& value, Arguments& /*arguments*/) {
       word_tail = offset;
       next_character(text.bytes(), word_tail);
     }
-    in_word =
-        !is_space(character) && std::u32string_view(U"-({[<").find(character) == std::string::npos;
+    in_word = !is_space(character) && !std::u32string_view(U"-({[<").contains(character);
   }));
 }
 

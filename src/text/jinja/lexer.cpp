@@ -9,8 +9,6 @@
 namespace thinbit::jinja {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 // Jinja reads CRLF and CR as LF, and drops the last line's end.
 std::string normalize_newlines(std::string_view source) {
   std::string result;

@@ -8,8 +8,6 @@
 namespace thinbit::jinja {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 // Reads up to `most` digits as a code point, and at least `least`.
 char32_t read_code(std::string_view source, size_t& offset, int base, size_t least, size_t most) {
   const std::string_view digits = source.substr(offset, most);

@@ -129,13 +129,13 @@ Value apply(Operator operation, Value left, const Value& right) {
     case Operator::not_equal:
       return Value::boolean(equal(left, right) == (operation == Operator::equal));
     case Operator::less:
-      return Value::boolean(order(left, right) < 0);
+      return Value::boolean(std::is_lt(order(left, right)));
     case Operator::less_equal:
-      return Value::boolean(order(left, right) <= 0);
+      return Value::boolean(std::is_lteq(order(left, right)));
     case Operator::greater:
-      return Value::boolean(order(left, right) > 0);
+      return Value::boolean(std::is_gt(order(left, right)));
     case Operator::greater_equal:
-      return Value::boolean(order(left, right) >= 0);
+      return Value::boolean(std::is_gteq(order(left, right)));
     case Operator::in:
     case Operator::not_in:
       return Value::boolean(contains(right, left) == (operation == Operator::in));

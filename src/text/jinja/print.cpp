@@ -10,8 +10,6 @@
 namespace thinbit::jinja {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 void append_escaped(std::string& out, char32_t character, char32_t quote) {
   const auto code = static_cast<uint32_t>(character);
   if (const size_t index = std::u32string_view(U"\n\r\t").find(character); index != npos) {

@@ -8,8 +8,6 @@
 namespace thinbit::jinja {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 List split_words(const Text& text, int64_t limit) {
   const std::string_view bytes = text.bytes();
   spend(text.length() / 2);

@@ -10,6 +10,8 @@
 
 namespace thinbit::jinja {
 
+inline constexpr size_t npos = std::string_view::npos;
+
 enum class Origin : uint8_t { model, request };
 
 class Text {

@@ -13,7 +13,6 @@ namespace thinbit::tokenizing {
 namespace {
 
 using Sink = PreTokenizer::Sink;
-using Step = PreTokenizer::Step;
 
 constexpr std::string_view gpt2_pattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
@@ -53,7 +52,7 @@ struct CharacterClass {
 };
 
 template <class Pattern>
-Step split_step(const Pattern& pattern, Behavior behavior, bool invert = false) {
+PreTokenizer::Step split_step(const Pattern& pattern, Behavior behavior, bool invert = false) {
   return [=](std::string_view text, const Sink& next) {
     TextRange piece;
     bool ends_in_delimiter = false;
@@ -78,7 +77,7 @@ Step split_step(const Pattern& pattern, Behavior behavior, bool invert = false) 
   };
 }
 
-Step prefix_step(const std::string& prefix) {
+PreTokenizer::Step prefix_step(const std::string& prefix) {
   return [prefix](std::string_view text, const Sink& next) {
     if (text.starts_with(prefix)) {
       next(text);
@@ -88,7 +87,7 @@ Step prefix_step(const std::string& prefix) {
   };
 }
 
-void run(std::span<const Step> steps, std::string_view text, const Sink& take_word) {
+void run(std::span<const PreTokenizer::Step> steps, std::string_view text, const Sink& take_word) {
   if (steps.empty()) {
     take_word(text);
     return;
@@ -128,7 +127,7 @@ void PreTokenizer::split(std::string_view text, bool begins_input, const Sink& t
   run(begins_input ? beginning_steps_ : later_steps_, text, take_word);
 }
 
-void PreTokenizer::add(const Step& step) {
+void PreTokenizer::add(const PreTokenizer::Step& step) {
   beginning_steps_.push_back(step);
   later_steps_.push_back(step);
 }

@@ -89,7 +89,7 @@ class Translator {
           letter == 'p' ? property_members(whole.substr(3, close - 3)) : std::string(whole);
       result_ += in_class_ ? members : "[" + members + "]";
     } else if (std::isalnum(static_cast<unsigned char>(letter)) == 0 ||
-               std::string_view("dDfnrt").find(letter) != std::string_view::npos) {
+               std::string_view("dDfnrt").contains(letter)) {
       result_ += take(2);
     } else {
       refuse(2);
