@@ -104,6 +104,7 @@ def quantize_static(graph: Graph, path: Path, method: str) -> None:
 
 
 def write_onnxruntime(graph: Graph, file_type: str, path: Path) -> None:
+    import onnx
     from onnxruntime import quantization
 
     if graph.is_transformer:
@@ -112,7 +113,11 @@ def write_onnxruntime(graph: Graph, file_type: str, path: Path) -> None:
     else:
         quantization.quant_pre_process(graph.file, path, skip_symbolic_shape=True)
     if file_type == "dynamic":
-        quantization.quantize_dynamic(path, path, PROJECTIONS, per_channel=True)
+        # It rewrites a Gemm as a MatMul, whose result then has no type.
+        extra = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+        quantization.quantize_dynamic(
+            path, path, PROJECTIONS, per_channel=True, extra_options=extra
+        )
     elif file_type != "fused":
         quantize_static(graph, path, "Percentile" if file_type == "percentile" else "MinMax")
 
