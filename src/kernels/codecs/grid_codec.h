@@ -18,11 +18,7 @@ struct GridCodec : F32Codec<Isa> {
   // points.
   THINBIT_INLINE static Sums dot(Sums sums, Words weights, Words inputs) {
     if constexpr (Isa::has_signed_weights) inputs ^= 128 * each_byte;
-    if constexpr (Isa::has_short_sums) {
-      // Two such products could overflow 16 bits, so they take turns.
-      constexpr uint32_t even = 0x00ff00ff;
-      return Sums(Isa::dot(Isa::dot(Words(sums), inputs & even, weights), inputs & ~even, weights));
-    }
+    if constexpr (Isa::has_short_sums) return Sums(Isa::dot_any(Words(sums), inputs, weights));
     return Sums(Isa::dot(Words(sums), inputs, weights));
   }
 };

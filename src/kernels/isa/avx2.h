@@ -44,6 +44,15 @@ struct Avx2 : VectorTypes<8> {
     return sums + Words(widen(pair_sums(weights, inputs)));
   }
 
+  THINBIT_INLINE static Words dot_any(Words sums, Words unsigned_bytes, Words signed_bytes) {
+    const auto bytes = __m256i(signed_bytes);
+    const __m256i even = _mm256_madd_epi16(__m256i(unsigned_bytes & 0x00ff00ff),
+                                           _mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8));
+    const __m256i odd = _mm256_madd_epi16(_mm256_srli_epi16(__m256i(unsigned_bytes), 8),
+                                          _mm256_srai_epi16(bytes, 8));
+    return sums + Words(even) + Words(odd);
+  }
+
   THINBIT_INLINE static bool any_above(Floats a, Floats b) {
     return _mm256_movemask_ps(__m256(a > b)) != 0;
   }

@@ -52,6 +52,13 @@ struct Portable : VectorTypes<4> {
     return sums + Words(widen(dot_bounded(Words{}, weights, inputs)));
   }
 
+  // If has_short_sums: the same for any bytes. Two products could overflow, so they take turns.
+  THINBIT_INLINE static Words dot_any(Words sums, Words unsigned_bytes, Words signed_bytes) {
+    constexpr uint32_t even = 0x00ff00ff;
+    return dot(dot(sums, unsigned_bytes & even, signed_bytes), unsigned_bytes & ~even,
+               signed_bytes);
+  }
+
   THINBIT_INLINE static bool any_above(Floats a, Floats b) {
     const auto halves = Vector<uint64_t, 2>(a > b);
     return (halves[0] | halves[1]) != 0;
