@@ -6,7 +6,10 @@ thinbit_layer(formats thinbit_tensor PkgConfig::libxxhash PkgConfig::inih PkgCon
 # Only the header: image.cpp compiles the three decoders that it uses.
 find_path(stb_folder stb_image.h PATH_SUFFIXES stb REQUIRED)
 target_include_directories(thinbit_formats SYSTEM PRIVATE ${stb_folder})
-set_source_files_properties(image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# For a PNG whose first data chunk is empty, stb copies no bytes to a null pointer.
+set_source_files_properties(
+  image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS "-fno-delete-null-pointer-checks;-fno-sanitize=nonnull-attribute")
 
 include(CheckCXXSymbolExists)
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::libxxhash)
