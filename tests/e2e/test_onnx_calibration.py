@@ -138,7 +138,11 @@ def test_a_table_of_embeddings_is_rounded_and_exported(thinbit, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "table", [np.triu(np.full((1024, 64), -10000, "f4")), np.eye(1024, dtype="i1")]
+    "table",
+    [
+        *(np.triu(np.full((1024, 64), mask, "f4")) for mask in (-np.inf, -10000)),
+        np.eye(1024, dtype="i1"),
+    ],
 )
 def test_a_table_of_masks_or_integers_stays_exact(thinbit, tmp_path, table):
     ids = {"ids": np.array([3, 1023])}

@@ -127,7 +127,7 @@ void PreTokenizer::split(std::string_view text, bool begins_input, const Sink& t
   run(begins_input ? beginning_steps_ : later_steps_, text, take_word);
 }
 
-void PreTokenizer::add(const PreTokenizer::Step& step) {
+void PreTokenizer::add(const Step& step) {
   beginning_steps_.push_back(step);
   later_steps_.push_back(step);
 }
